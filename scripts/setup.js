@@ -1,0 +1,31 @@
+// Installs and builds whatever is missing, so that a fresh clone needs nothing but Node and npm.
+// It is also the `prepare` script, which npm runs without our tools in a global install from git.
+import { spawnSync } from 'node:child_process'
+import { existsSync, statSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+
+const compiler = 'node_modules/typescript/bin/tsc'
+const installed = 'node_modules/.package-lock.json'
+
+/** @param {string} command @param {string[]} args @param {NodeJS.ProcessEnv} env */
+function run(command, args, env = {}) {
+  // Progress goes to stderr: stdout belongs to the command that the user asked for.
+  const { status } = spawnSync(command, args, { stdio: [0, 2, 2], env: { ...process.env, ...env } })
+  if (status !== 0) process.exit(status ?? 1)
+}
+
+/** @param {string} file */
+const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)))
+
+// During `prepare`, npm is in the middle of an install and has not yet marked it as done.
+const preparing = process.env['npm_lifecycle_event'] === 'prepare'
+const outdated = !preparing && changedAt('package-lock.json') > changedAt(installed)
+
+if (!process.env['SETUP_INSTALLING'] && (outdated || !existsSync(compiler))) {
+  console.error('Installing dependencies. Where SQLite has to be compiled, this takes minutes.')
+  const flags = ['--include=dev', '--global=false', '--dry-run=false', '--prefix=.']
+  run('npm', ['ci', ...flags], { SETUP_INSTALLING: '1' })
+}
+run(process.execPath, [compiler])
