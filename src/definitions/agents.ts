@@ -1,0 +1,107 @@
+// Finds agents and reads them from their folders.
+import { join } from 'node:path'
+import { AgentFile, LIST_PAIRS, ModeEntry } from './agent-file.ts'
+import { type Agent, type ListedAgent, MODES } from './agent.ts'
+import { packageRoot } from './brand.ts'
+import { DefinitionError, invalid } from './error.ts'
+import { explore } from './explore.ts'
+import { findNamed, missingFile, type NamedFolder, namedFolders } from './named-folders.ts'
+import { nearest } from './nearest.ts'
+import { checkRules } from './permissions.ts'
+import type { Reader } from './reader.ts'
+import { conform, withDefaults, type Written } from './schema.ts'
+import { quote } from './wording.ts'
+
+/** A definitions folder. Lists of them go from the one that wins a name to the one that loses. */
+export interface Source {
+  kind: 'project' | 'home'
+  folder: string
+}
+
+const MANIFEST = 'agent.json'
+
+export function readAgent(reader: Reader, sources: Source[], name: string): Agent {
+  for (const source of sources) {
+    const found = findNamed(reader, join(source.folder, 'agents'), MANIFEST, name)
+    if (found) return withShared(reader, sources, fromFolder(reader, found, source))
+  }
+  if (name === explore.name) return withShared(reader, sources, builtIn())
+
+  const names = agentNames(reader, sources)
+  const meant = nearest(name, names)
+  const hint = meant ? `Did you mean "${meant}"?` : `The agents are: ${names.join(', ')}.`
+  throw new DefinitionError('agent_not_found', `There is no agent ${quote(name)}. ${hint}`)
+}
+
+export function listAgents(reader: Reader, sources: Source[]): ListedAgent[] {
+  return agentNames(reader, sources).map((name) => {
+    try {
+      return { name, agent: readAgent(reader, sources, name) }
+    } catch (error) {
+      if (error instanceof DefinitionError) return { name, error: error.message }
+      throw error
+    }
+  })
+}
+
+function agentNames(reader: Reader, sources: Source[]): string[] {
+  const found = sources.flatMap(({ folder }) =>
+    namedFolders(reader, join(folder, 'agents'), MANIFEST),
+  )
+  return [...new Set([...found, explore].map(({ name }) => name))]
+}
+
+function fromFolder(reader: Reader, { name, folder, clash }: NamedFolder, source: Source): Agent {
+  if (clash) throw clash
+  const file = join(folder, MANIFEST)
+  const written = reader.json(file)
+  // agent.json is optional, but passing over a misnamed one would lift all its restrictions.
+  if (!written && reader.files(folder).some((it) => /^agents?\.json(c|5|\.txt)?$/i.test(it))) {
+    throw missingFile(reader, folder, MANIFEST)
+  }
+  const settings = settingsOf(conform(AgentFile, written ?? {}, file), file)
+
+  const instructions = readInstructions(reader, join(folder, 'AGENT.md'), folder)
+  if (instructions === undefined) throw missingFile(reader, folder, 'AGENT.md')
+  const soul = reader.text(join(folder, 'SOUL.md'))?.trim()
+  return { name, ...settings, folder, source: source.kind, instructions, ...(soul && { soul }) }
+}
+
+function builtIn(): Agent {
+  const { name, file, instructions } = explore
+  // An agent may read its own folder, so this one is a place where nothing is.
+  const folder = join(packageRoot, 'built-in', name)
+  return { name, ...settingsOf(file, name), folder, source: 'built-in', instructions }
+}
+
+function withShared(reader: Reader, sources: Source[], agent: Agent): Agent {
+  const project = sources.find(({ kind }) => kind === 'project')
+  const shared = project && readInstructions(reader, join(project.folder, 'AGENT.md'), agent.folder)
+  return shared ? { ...agent, sharedInstructions: shared } : agent
+}
+
+function readInstructions(reader: Reader, file: string, agentFolder: string): string | undefined {
+  return reader
+    .text(file)
+    ?.replace(/\$AGENT_FOLDER\b|\$\{AGENT_FOLDER\}/g, () => agentFolder)
+    .trim()
+}
+
+function settingsOf(written: Written<AgentFile>, file: string) {
+  const { $schema: _schema, name: _name, ...settings } = withDefaults(AgentFile, written)
+  const listed = written.modes ?? { chat: {}, task: {} }
+  const modes: Agent['modes'] = {}
+  for (const mode of MODES) {
+    const entry = mode === 'subagent' ? (listed.subagent ?? listed.chat) : listed[mode]
+    if (!entry) continue
+    const { enabled, ...filled } = withDefaults(ModeEntry, entry)
+    checkRules(filled.permissions, file, `modes.${mode}.permissions`)
+    for (const [allowed, disallowed] of LIST_PAIRS) {
+      if (filled[allowed].length > 0 && filled[disallowed].length > 0) {
+        throw invalid(file, `modes.${mode} has both ${allowed} and ${disallowed}; keep only one`)
+      }
+    }
+    if (enabled) modes[mode] = filled
+  }
+  return { ...settings, modes }
+}

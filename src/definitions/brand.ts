@@ -1,0 +1,30 @@
+// Every name that a fork would change comes from config.json, through here.
+import { readFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+export interface Brand {
+  product: string
+  command: string
+  /** The name of the definitions folder, in a project and in the user's home. */
+  folder: string
+  variablePrefix: string
+  secretHeader: string
+  hubUrl: string | null
+}
+
+/** The same from `src/` and from `dist/`. */
+export const packageRoot = resolve(fileURLToPath(import.meta.url), '../../..')
+
+function readPackageFile(name: string): unknown {
+  return JSON.parse(readFileSync(join(packageRoot, name), 'utf8'))
+}
+
+export const brand = readPackageFile('config.json') as Brand
+
+export const { version } = readPackageFile('package.json') as { version: string }
+
+/** The full name of one of the product's environment variables. */
+export function variable(name: string): string {
+  return `${brand.variablePrefix}_${name}`
+}

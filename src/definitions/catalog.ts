@@ -1,0 +1,126 @@
+// The definitions of one project, as they are on disk now.
+//
+// Every method is synchronous and cheap enough to call on each iteration: it costs a `stat` for
+// each file that its answer came from, and returns the very same object until one of them changes.
+// Answers are shared, so callers must not change them.
+import { join } from 'node:path'
+import { LRUCache } from 'lru-cache'
+import type { Agent, ListedAgent } from './agent.ts'
+import { listAgents, readAgent, type Source } from './agents.ts'
+import { credentialsIn, credentialsInEnvironment } from './credentials.ts'
+import { type CustomTools, readCustomTools } from './custom-tool.ts'
+import { Disk } from './disk.ts'
+import { type Model, readAuthModels, resolveModel } from './model.ts'
+import { isHome, type Project } from './project.ts'
+import { Reader } from './reader.ts'
+import {
+  checkLayer,
+  mergeSettings,
+  modelsOf,
+  readSettings,
+  type Settings,
+  type SettingsLayer,
+} from './settings.ts'
+import { assertTrusted, isTrusted } from './trust.ts'
+
+export class Catalog {
+  readonly project: Project
+  readonly #flags: SettingsLayer
+  readonly #sources: Source[]
+  readonly #disk = new Disk()
+  readonly #answers = new LRUCache<string, { reader: Reader; value: unknown }>({ max: 1000 })
+  #credentials: string[] = []
+
+  constructor(project: Project, flags: SettingsLayer = {}) {
+    this.project = project
+    this.#flags = flags
+    this.#sources = [{ kind: 'home', folder: project.home }]
+    if (!isHome(project)) this.#sources.unshift({ kind: 'project', folder: project.folder })
+  }
+
+  settings(): Settings {
+    return this.#trusted('settings', (reader) => mergeSettings(this.#layers(reader), this.project))
+  }
+
+  /** `name` is a key of `models`, a role (`compact`, `title`), or an id at main's endpoint. */
+  model(name = 'main'): Model {
+    return this.#trusted(`model ${name}`, (reader) => {
+      const auth = authFiles(this.#sources).map((file) => readAuthModels(reader, file))
+      return resolveModel(name, [...auth, ...this.#layers(reader).map(modelsOf)], this.project)
+    })
+  }
+
+  agent(name: string): Agent {
+    return this.#trusted(`agent ${name}`, (reader) => readAgent(reader, this.#sources, name))
+  }
+
+  /** The project's, then the home folder's, then the built-in ones. */
+  agents(): ListedAgent[] {
+    return this.#trusted('agents', (reader) => listAgents(reader, this.#sources))
+  }
+
+  customTools(agentFolder: string): CustomTools {
+    return this.#trusted(`tools ${agentFolder}`, (reader) =>
+      readCustomTools(reader, [agentFolder, ...this.#sources.map(({ folder }) => folder)]),
+    )
+  }
+
+  /**
+   * Every secret that has been configured since this catalog was made: a key that was replaced
+   * may still work. It never throws, as secrets must be kept most of all while errors are logged.
+   */
+  credentials(): string[] {
+    const { env } = this.project
+    const trusted = isTrusted(this.project)
+    this.#remembered(`credentials ${trusted}`, (reader) => {
+      const sources = this.#sources.filter(({ kind }) => trusted || kind === 'home')
+      const files = [...settingsFiles(sources), ...authFiles(sources)]
+      const documents = [...files.map((file) => reader.salvage(file)), this.#flags]
+      const all = new Set([
+        ...this.#credentials,
+        ...credentialsInEnvironment(env),
+        ...documents.flatMap((document) => credentialsIn(document, env)),
+      ])
+      if (all.size > this.#credentials.length) this.#credentials = [...all]
+    })
+    return this.#credentials
+  }
+
+  #layers(reader: Reader): SettingsLayer[] {
+    const files = settingsFiles(this.#sources)
+    // A flag that was not given may be there as `undefined`, which JSON leaves out.
+    const flags = checkLayer(JSON.parse(JSON.stringify(this.#flags)), 'the command line')
+    return [...files.map((file) => readSettings(reader, file, this.project.env)), flags]
+  }
+
+  #trusted<T>(key: string, read: (reader: Reader) => T): T {
+    assertTrusted(this.project)
+    return this.#remembered(key, (reader) => {
+      const value = read(reader)
+      // The project's folder may have appeared between the first check and the reading.
+      assertTrusted(this.project)
+      return value
+    })
+  }
+
+  #remembered<T>(key: string, read: (reader: Reader) => T): T {
+    const known = this.#answers.get(key)
+    if (known?.reader.isCurrent()) return known.value as T
+    const reader = new Reader(this.#disk)
+    const value = read(reader)
+    this.#answers.set(key, { reader, value })
+    return value
+  }
+}
+
+/** From the lowest layer to the highest. */
+function settingsFiles(sources: Source[]): string[] {
+  return sources.toReversed().flatMap(({ kind, folder }) => {
+    const names = kind === 'home' ? ['settings.json'] : ['settings.json', 'settings.local.json']
+    return names.map((name) => join(folder, name))
+  })
+}
+
+function authFiles(sources: Source[]): string[] {
+  return sources.toReversed().map(({ folder }) => join(folder, 'auth.json'))
+}

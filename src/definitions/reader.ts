@@ -1,0 +1,72 @@
+import { join } from 'node:path'
+import { Disk, type Snapshot } from './disk.ts'
+import { invalid } from './error.ts'
+import { isObject, type JsonObject, type Parsed, parseJson } from './json.ts'
+
+/**
+ * Reads definition files for one computation, and remembers what it saw, missing files included.
+ * While `isCurrent`, doing the computation again would give the same result.
+ */
+export class Reader {
+  readonly #disk: Disk
+  readonly #seen = new Map<string, Snapshot>()
+
+  constructor(disk = new Disk()) {
+    this.#disk = disk
+  }
+
+  isCurrent(): boolean {
+    for (const [path, snapshot] of this.#seen) {
+      if (this.#disk.snapshot(path) !== snapshot) return false
+    }
+    return true
+  }
+
+  /** With `\n` for every line end. Undefined if there is no such file. */
+  text(file: string): string | undefined {
+    const snapshot = this.#look(file)
+    if (snapshot.kind === 'folder') throw invalid(file, 'is a folder, where a file is expected')
+    return snapshot.kind === 'file' ? snapshot.text.replace(/\r\n?/g, '\n') : undefined
+  }
+
+  json(file: string): JsonObject | undefined {
+    const text = this.text(file)
+    if (text === undefined) return undefined
+    const { value, mistake } = parseJson(text)
+    if (mistake) throw invalid(`${file}:${mistake.line}:${mistake.column}`, mistake.problem)
+    if (!isObject(value)) throw invalid(file, 'must hold one JSON object: { … }')
+    return value
+  }
+
+  /** Whatever can be made out of a JSON file, however broken. It never throws. */
+  salvage(file: string): Parsed['value'] {
+    const snapshot = this.#snapshot(file)
+    return snapshot.kind === 'file' ? parseJson(snapshot.text).value : undefined
+  }
+
+  /** The names of the files in a folder. */
+  files(folder: string): string[] {
+    const snapshot = this.#look(folder)
+    return snapshot.kind === 'folder' ? snapshot.files : []
+  }
+
+  /** The paths of the folders in a folder that could each hold a definition. */
+  folders(folder: string): string[] {
+    const snapshot = this.#look(folder)
+    return (snapshot.kind === 'folder' ? snapshot.folders : [])
+      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+      .map((name) => join(folder, name))
+  }
+
+  #look(path: string): Snapshot {
+    const snapshot = this.#snapshot(path)
+    if (snapshot.kind === 'unreadable') throw invalid(path, snapshot.problem)
+    return snapshot
+  }
+
+  #snapshot(path: string): Snapshot {
+    const snapshot = this.#seen.get(path) ?? this.#disk.snapshot(path)
+    this.#seen.set(path, snapshot)
+    return snapshot
+  }
+}
