@@ -12,7 +12,7 @@ import { createDispatcher, DroppedConnection } from './fetch.ts'
 import { fieldsOf, parseJson, stringOf } from './json.ts'
 import { type OnText, ReplyStream } from './stream.ts'
 
-export type { Completion, Fault, OnText }
+export type { Completion }
 
 export interface CallOptions {
   signal: AbortSignal
@@ -20,12 +20,7 @@ export interface CallOptions {
 }
 
 /** A stale connection fails at once. One that fails later may have had the model working. */
-const QUICK_RETRIES = {
-  retries: 2,
-  minTimeout: 10,
-  maxRetryTime: 500,
-  shouldRetry: ({ error }: { error: Error }) => error.cause instanceof DroppedConnection,
-}
+const QUICK_MS = 300
 
 const MAX_MESSAGE = 1000
 /** Anything shorter is a placeholder, and to hide it would garble ordinary words. */
@@ -72,7 +67,7 @@ export class ModelClient {
     const call = { body, signal, timeoutSeconds: model.timeoutSeconds, onEvents }
 
     try {
-      const response = await pRetry(() => endpoint.send(call), QUICK_RETRIES)
+      const response = await retryDrops(() => endpoint.send(call))
       const text = await response.text()
       if (text.startsWith('data:')) onEvents(Buffer.from(text))
       if (stream) return stream.completion()
@@ -93,6 +88,17 @@ export class ModelClient {
     }
     return endpoint
   }
+}
+
+/** The first attempt stays outside p-retry, whose set-up every call would otherwise pay for. */
+function retryDrops<T>(send: () => Promise<T>): Promise<T> {
+  const start = performance.now()
+  const wasStale = (error: Error) =>
+    error.cause instanceof DroppedConnection && performance.now() - start < QUICK_MS
+  return send().catch((first: Error) => {
+    if (!wasStale(first)) throw first
+    return pRetry(send, { retries: 1, minTimeout: 20, shouldRetry: ({ error }) => wasStale(error) })
+  })
 }
 
 function faultFrom(error: unknown, model: Model): Fault {

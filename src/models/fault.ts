@@ -88,9 +88,12 @@ function classify(status: number, words: string): Fault['fault'] {
   if (BAD_CALL.test(words)) return 'bad_call'
   if (RATE_LIMIT.test(words)) return exceedsWholeAllowance(words) ? 'invalid' : 'passing'
   if (status === 429) return 'passing'
+  // Local servers report overflows as 500s, but there "too long" is more often said of a wait.
+  const isTransient = status >= 498 || [408, 409, 423, 424, 425].includes(status)
+  if (isTransient && !/token|context|ctx|prompt|input/.test(words)) return 'passing'
   if (isOverflow(words)) return outputCrowdsWindow(words) ? 'rejected' : 'overflow'
   if (status === 413) return 'overflow'
-  if (status >= 498 || [408, 409, 423, 424, 425].includes(status)) return 'passing'
+  if (isTransient) return 'passing'
   if ([403, 404, 405, 410].includes(status)) return 'rejected'
   if (BAD_KEY.test(words) || BAD_MODEL.test(words) || BAD_PARAMETER.test(words)) return 'rejected'
   return status < 400 ? 'passing' : 'invalid'

@@ -14,7 +14,7 @@ const TOO_MANY_TOKENS = /too many tokens|token (limit|count)|total (number of )?
 
 /** Limits on one field or one file, which no compaction would cure. */
 const OTHER_LIMIT =
-  /\btools\b ?[[.]|tool calls\[|tool call id|\b(image|file|audio)s? (size|exceeds|dimensions?|is too)|too many (images|tools)/
+  /\btools[[.]\d|tool calls\[|tool call id|\b(image|file|audio)s? (size|exceeds|dimensions?|is too)|too many (images|tools)/
 const OUTPUT_LIMIT =
   /\bmax.?(completion |output |new )?tokens\b(?! allowed)|(output|completion) tokens? limit/
 const INPUT_AMOUNT = /\b(prompt|inputs?|messages?)\b.{0,20}(tokens|length|too long)|tokens in/
@@ -31,9 +31,9 @@ export function isOverflow(words: string): boolean {
 const WINDOW_FIGURES = [
   /> (\d+) maximum/,
   /context limit: \d+ \+ \d+ > (\d+)/,
-  /(?:context.?(?:length|window|size|limit)|n ctx|(?:max|maximum) (?:model |prompt |input |sequence |allowed )*(?:len|length))(?: is| of| only|[ :=(])+(\d+)/,
+  /(?:context.?(?:length|window|size|limit)|n ctx|(?:max|maximum) (?:model |prompt |input |sequence |allowed )*(?:len|length))(?: is| of| only|[ :=(])+(\d+)(?!\d|\D{0,10}exceeds)/,
   /(\d+) (?:tokens? )?(?:maximum context|context (?:length|window|limit))/,
-  /(?:tokens allowed|\blimit|max size|maximum)(?: is| of|[ :=(])+(\d+)(?! ?(?:\d|bytes|[km]i?b|char))/,
+  /(?:tokens allowed|\blimit|max size|maximum)(?: is| of|[ :=(])+(\d+)(?! ?(?:\d|[km]i?b))/,
   /(?:<=|less than|should be \[1,) ?(\d+)/,
 ]
 
