@@ -1,0 +1,147 @@
+// What a claimed run has done since its last commit: history rows, effects, and where it now stands.
+import type { Sql } from './db.ts'
+import type { Document } from './documents.ts'
+import { apply, type OutwardEffect } from './effects.ts'
+import type { Journal } from './journal.ts'
+import { toJson, type Position, type Run, type StepRecord } from './records.ts'
+import type { Transaction } from './transaction.ts'
+import type { Effect, StepResult } from './workflow.ts'
+
+const MAX_STATE_CHARS = 16 * 1024
+
+export class Draft {
+  readonly journal: Journal
+  position: Position
+  readonly #run: Run
+  #steps: StepRecord[] = []
+  #effects: OutwardEffect[] = []
+  #consumed: number[] = []
+
+  constructor(run: Run, journal: Journal) {
+    this.#run = run
+    this.journal = journal
+    const { step, state, attempt, interrupted, crashes, stepCount, activeMs } = run
+    this.position = { step, state, attempt, interrupted, crashes, stepCount, activeMs }
+  }
+
+  get empty(): boolean {
+    return this.#steps.length === 0
+  }
+
+  /** A step returned. */
+  record(result: StepResult<unknown>, startedAt: number, endedAt: number): void {
+    const waiting = result.kind === 'wait'
+    const detail = waiting ? { ...result.detail, waiting: result.wait.reason } : result.detail
+    this.note(result.failed ? 'failed' : waiting ? 'waiting' : 'ok', startedAt, endedAt, detail)
+    for (const effect of result.effects ?? []) this.#add(effect, endedAt)
+    const { step, attempt } = this.position
+    if (waiting && result.step === step) {
+      // The step is not done, so an interruption that it was told of still stands.
+      this.position = { ...this.position, state: result.state, attempt: attempt + 1, crashes: 0 }
+    } else {
+      this.enter(result.kind === 'end' ? step : result.step, result.state)
+    }
+  }
+
+  /** Adds a history row for the present attempt. Time that was lost in a crash is not active time. */
+  note(
+    outcome: StepRecord['outcome'],
+    startedAt: number,
+    endedAt: number,
+    detail?: Record<string, unknown>,
+  ): void {
+    const { step: name, attempt } = this.position
+    const seq = ++this.position.stepCount
+    this.#steps.push({ seq, name, attempt, outcome, startedAt, endedAt, detail: detail ?? null })
+    if (outcome !== 'interrupted') this.position.activeMs += Math.max(0, endedAt - startedAt)
+  }
+
+  enter(step: string, state: unknown): void {
+    this.position = { ...this.position, step, state, attempt: 1, interrupted: false, crashes: 0 }
+  }
+
+  /** The present attempt began and will never return: the next one is told so. */
+  interrupt(): void {
+    this.position.attempt += 1
+    this.position.interrupted = true
+  }
+
+  consumed(seq: number): boolean {
+    return this.#consumed.includes(seq)
+  }
+
+  stored(hash: string): Document | undefined {
+    for (const effect of this.#effects) {
+      if (effect.kind === 'store' && effect.document.hash === hash) return effect.document
+    }
+    return undefined
+  }
+
+  counted(meter: string): number {
+    let total = 0
+    for (const effect of this.#effects) {
+      if (effect.kind === 'count' && effect.meter === meter) total += effect.amount
+    }
+    return total
+  }
+
+  /** Writes everything, given that the run is locked and the claim still holds. */
+  async save(tx: Transaction): Promise<void> {
+    const { id, sessionId } = this.#run
+    await this.#savePosition(tx.sql, tx.now)
+    for (const { seq, name, attempt, outcome, startedAt, endedAt, detail } of this.#steps) {
+      await tx.sql.run(
+        `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+        [id, seq, name, attempt, outcome, startedAt, endedAt, toJson(detail)],
+      )
+    }
+    await this.journal.save(tx.sql)
+    for (const seq of this.#consumed) {
+      await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND seq = ?', [sessionId, seq])
+    }
+    for (const effect of this.#effects) await apply(tx, effect)
+  }
+
+  markSaved(): void {
+    this.journal.markSaved()
+    this.#steps = []
+    this.#effects = []
+    this.#consumed = []
+  }
+
+  #add(effect: Effect, at: number): void {
+    if (effect.kind === 'append') this.journal.append({ runId: this.#run.id, at, ...effect.entry })
+    else if (effect.kind === 'consume') this.#consumed.push(effect.seq)
+    else this.#effects.push(effect)
+  }
+
+  async #savePosition(sql: Sql, now: number): Promise<void> {
+    const { step, state, attempt, interrupted, crashes, stepCount, activeMs } = this.position
+    await sql.run(
+      `UPDATE runs SET step = ?, state = ?, attempt = ?, interrupted = ?, crashes = ?,
+         step_count = ?, active_ms = ?, entered_at = ? WHERE id = ?`,
+      [
+        step,
+        JSON.stringify(state),
+        attempt,
+        Number(interrupted),
+        crashes,
+        stepCount,
+        activeMs,
+        now,
+        this.#run.id,
+      ],
+    )
+  }
+}
+
+/** A state is rewritten by every commit, so whatever can grow belongs in the journal. */
+export function assertSmall(state: unknown): void {
+  const { length } = JSON.stringify(state)
+  if (length > MAX_STATE_CHARS) {
+    throw new Error(
+      `The step left a state of ${length} characters; the limit is ${MAX_STATE_CHARS}`,
+    )
+  }
+}

@@ -1,0 +1,89 @@
+// A session's append-only list of entries. Only the session's active run appends, so an entry has
+// its number before it is committed, and the steps that share a commit can read each other's.
+import type { Db, Sql } from './db.ts'
+import { fromJson, type Row } from './records.ts'
+
+export interface Entry {
+  seq: number
+  runId: string
+  kind: string
+  at: number
+  body: unknown
+}
+
+const COLUMNS = 'seq, run_id AS "runId", kind, at, body'
+
+export class Journal {
+  readonly #db: Db
+  readonly #sessionId: string
+  #saved: number
+  #unsaved: Entry[] = []
+  /** Characters read and written through this object: a bound on what steps derived from it. */
+  weight = 1
+
+  constructor(db: Db, sessionId: string, length: number) {
+    this.#db = db
+    this.#sessionId = sessionId
+    this.#saved = length
+  }
+
+  get length(): number {
+    return this.#saved + this.#unsaved.length
+  }
+
+  /** The entries after number `after`, up to and including number `through`. */
+  async read(after: number, through = this.length): Promise<Entry[]> {
+    const unsaved = this.#unsaved.filter((entry) => entry.seq > after && entry.seq <= through)
+    const last = Math.min(through, this.#saved)
+    if (after >= last) return unsaved
+    const saved = await this.#select('seq > ? AND seq <= ? ORDER BY seq', after, last)
+    return [...saved, ...unsaved]
+  }
+
+  async latest(kind: string): Promise<Entry | undefined> {
+    const unsaved = this.#unsaved.findLast((entry) => entry.kind === kind)
+    if (unsaved || this.#saved === 0) return unsaved
+    const [saved] = await this.#select('kind = ? ORDER BY seq DESC LIMIT 1', kind)
+    return saved
+  }
+
+  append(entry: Omit<Entry, 'seq'>): void {
+    this.#unsaved.push({ seq: this.length + 1, ...entry })
+  }
+
+  async save(sql: Sql): Promise<void> {
+    for (const { seq, runId, kind, at, body } of this.#unsaved) {
+      const json = JSON.stringify(body)
+      this.weight += json.length
+      await sql.run(
+        'INSERT INTO entries (session_id, seq, run_id, kind, at, body) VALUES (?, ?, ?, ?, ?, ?)',
+        [this.#sessionId, seq, runId, kind, at, json],
+      )
+    }
+  }
+
+  /** The transaction of the last `save` has committed. */
+  markSaved(): void {
+    this.#saved = this.length
+    this.#unsaved = []
+  }
+
+  async #select(condition: string, ...parameters: (string | number)[]): Promise<Entry[]> {
+    const rows = await this.#db.read((sql) =>
+      sql.all<Row<Entry, 'body'>>(
+        `SELECT ${COLUMNS} FROM entries WHERE session_id = ? AND ${condition}`,
+        [this.#sessionId, ...parameters],
+      ),
+    )
+    for (const row of rows) this.weight += row.body?.length ?? 0
+    return rows.map((row) => ({ ...row, body: fromJson(row.body) }))
+  }
+}
+
+export async function journalLength(sql: Sql, sessionId: string): Promise<number> {
+  const row = await sql.get<{ length: number | null }>(
+    'SELECT MAX(seq) AS length FROM entries WHERE session_id = ?',
+    [sessionId],
+  )
+  return row?.length ?? 0
+}

@@ -1,0 +1,121 @@
+// How a run comes to be, parks and ends, and what an operator can do to it in between.
+import {
+  readRun,
+  type NewRun,
+  type NewSession,
+  type Outcome,
+  type Run,
+  type Wait,
+} from './records.ts'
+import { hasSignal, tellWatchers } from './signals.ts'
+import type { Transaction } from './transaction.ts'
+
+export async function open(tx: Transaction, session: NewSession): Promise<void> {
+  await tx.sql.run(
+    `INSERT INTO sessions (id, agent, mode, data, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)
+     ON CONFLICT DO NOTHING`,
+    [session.id, session.agent, session.mode, JSON.stringify(session.data), tx.now, tx.now],
+  )
+}
+
+/** Queues a run in its session. */
+export async function start(tx: Transaction, run: NewRun): Promise<void> {
+  const session = await tx.lockSession(run.sessionId)
+  if (!session) throw new Error(`Session ${run.sessionId} does not exist`)
+  await tx.sql.run(
+    `INSERT INTO runs (id, session_id, parent_id, root_id, workflow, agent, mode, priority, urgent,
+       status, step, state, entered_at, created_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)`,
+    [
+      run.id,
+      run.sessionId,
+      run.parentId,
+      run.rootId,
+      run.workflow,
+      run.agent,
+      run.mode,
+      run.priority,
+      Number(run.urgent),
+      run.step,
+      JSON.stringify(run.state),
+      tx.now,
+      tx.now,
+    ],
+  )
+  await tx.sql.run('INSERT INTO inputs (run_id, input, tags) VALUES (?, ?, ?)', [
+    run.id,
+    JSON.stringify(run.input),
+    JSON.stringify(run.tags),
+  ])
+  for (const tag of new Set(run.tags)) {
+    await tx.sql.run('INSERT INTO tags (tag, run_id) VALUES (?, ?)', [tag, run.id])
+  }
+  await activate(tx, session.id, session.activeRunId ?? run.id)
+}
+
+/**
+ * Makes a run its session's active one. If it already is, it is announced all the same: a process
+ * that advances only the work it was asked about has then been asked about this run.
+ */
+async function activate(tx: Transaction, sessionId: string, runId: string | null): Promise<void> {
+  await tx.sql.run('UPDATE sessions SET active_run_id = ?, updated_at = ? WHERE id = ?', [
+    runId,
+    tx.now,
+    sessionId,
+  ])
+  const run = runId === null ? undefined : await readRun(tx.sql, runId)
+  if (run?.status === 'pending' && run.dueAt === null) await tx.wake(run)
+  else if (run) tx.changed.set(run.id, run)
+}
+
+/** Parks a locked run, unless what it would wait for has already happened. */
+export async function park(tx: Transaction, run: Run, wait: Wait): Promise<void> {
+  const overruled = run.request === 'cancel' || (run.request === 'pause' && !wait.person)
+  if (overruled || (await hasSignal(tx, run, wait.signals))) await tx.wake(run)
+  else await tx.update(run, { status: 'waiting', waiting: wait, dueAt: wait.until })
+}
+
+/** Ends a locked run, tells its watchers, and hands its session to the next run in the queue. */
+export async function finish(tx: Transaction, run: Run, outcome: Outcome): Promise<void> {
+  const { status } = outcome
+  const closed = { request: null, dueAt: null, waiting: null, endedAt: tx.now }
+  await tx.update(run, { status, outcome, ...closed })
+  await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND run_id = ?', [
+    run.sessionId,
+    run.id,
+  ])
+  if (!isQueued(run)) {
+    const following = await tx.sql.get<{ id: string }>(
+      'SELECT id FROM runs WHERE session_id = ? AND ended_at IS NULL ORDER BY id LIMIT 1',
+      [run.sessionId],
+    )
+    await activate(tx, run.sessionId, following?.id ?? null)
+  }
+  await tellWatchers(tx, run)
+}
+
+function isQueued(run: Run): boolean {
+  return run.status === 'pending' && run.dueAt === null
+}
+
+/** A run that is still queued has nothing to close, and ends here. Any other goes through `close`. */
+export async function cancel(tx: Transaction, run: Run): Promise<void> {
+  if (run.outcome) return
+  if (isQueued(run)) await finish(tx, run, { status: 'cancelled' })
+  else if (run.status === 'waiting') await tx.wake(run, { request: 'cancel' })
+  else await tx.update(run, { request: 'cancel' })
+}
+
+/** The run parks before its next step. One that needs a person can still be answered meanwhile. */
+export async function pause(tx: Transaction, run: Run): Promise<void> {
+  if (run.outcome || run.request) return
+  if (run.waiting && !run.waiting.person) await tx.wake(run, { request: 'pause' })
+  else await tx.update(run, { request: 'pause' })
+}
+
+/** Lifts a pause, and ends a wait that only a person can end and that takes no answer. */
+export async function resume(tx: Transaction, run: Run): Promise<void> {
+  if (run.outcome || run.request === 'cancel') return
+  if (run.waiting?.person && run.waiting.signals.length === 0) await tx.wake(run, { request: null })
+  else await tx.update(run, { request: null })
+}

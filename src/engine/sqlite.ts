@@ -1,0 +1,161 @@
+// The SQLite driver.
+//
+// One owner: the connection holds SQLite's exclusive lock, which dies with the process. POSIX also
+// drops it when the process closes *any* descriptor of the file, so nothing else here may open it.
+//
+// Group commit: the writes of one event-loop turn share a transaction, with a savepoint each.
+import Database from 'better-sqlite3'
+import { StorageError, type Db, type Durability, type Parameter, type Sql } from './db.ts'
+import { WalSync, type WalSyncOptions } from './wal-sync.ts'
+
+interface Write {
+  /** Runs the body, and returns what hands its value to the caller. */
+  perform(): Promise<() => void>
+  fail(error: unknown): void
+  sync: boolean
+}
+
+export class Sqlite implements Db {
+  readonly #connection: Database.Database
+  readonly #statements = new Map<string, Database.Statement<Parameter[]>>()
+  readonly #wal: WalSync
+  #queue: Write[] = []
+  /** Set while a group is being written, since a read would see its uncommitted rows. */
+  #group: Promise<void> | undefined
+
+  constructor(path: string, options: WalSyncOptions) {
+    this.#connection = connect(path)
+    this.#wal = new WalSync(`${path}-wal`, options)
+  }
+
+  async read<T>(body: (sql: Sql) => Promise<T>, durability?: Durability): Promise<T> {
+    while (this.#group) await this.#group
+    const value = await body(this.#sql)
+    if (durability?.sync) await this.#wal.promised()
+    return value
+  }
+
+  write<T>(body: (sql: Sql) => Promise<T>, { sync }: Durability): Promise<T> {
+    return new Promise((resolve, fail) => {
+      const perform = async () => {
+        const value = await body(this.#sql)
+        return () => resolve(value)
+      }
+      if (this.#queue.push({ perform, fail, sync }) === 1) setImmediate(() => this.#startGroup())
+    })
+  }
+
+  async close(): Promise<void> {
+    await this.write(async () => {}, { sync: true }).catch(() => {})
+    await this.#wal.close()
+    this.#connection.close()
+  }
+
+  #startGroup(): void {
+    const writes = this.#queue
+    this.#queue = []
+    this.#group = this.#writeGroup(writes).finally(() => (this.#group = undefined))
+  }
+
+  async #writeGroup(writes: Write[]): Promise<void> {
+    const answers = new Map<Write, () => void>()
+    try {
+      this.#wal.assertSound()
+      this.#execute('BEGIN')
+      for (const write of writes) {
+        const answer = writes.length === 1 ? await write.perform() : await this.#isolated(write)
+        answers.set(write, answer)
+      }
+      this.#execute('COMMIT')
+    } catch (error) {
+      for (const write of writes) write.fail(error)
+      if (this.#connection.inTransaction) this.#execute('ROLLBACK')
+      return
+    }
+    this.#wal.written()
+    for (const [write, answer] of answers) {
+      if (write.sync) this.#wal.sync().then(answer, (error) => write.fail(error))
+      else answer()
+    }
+  }
+
+  /** A refusal waits for the commit like any answer: it may rest on another write of the group. */
+  async #isolated(write: Write): Promise<() => void> {
+    this.#execute('SAVEPOINT write')
+    let answer: () => void
+    try {
+      answer = await write.perform()
+    } catch (error) {
+      // On a full disk SQLite rolls the whole transaction back, and the group fails as one.
+      if (!this.#connection.inTransaction) throw error
+      this.#execute('ROLLBACK TO write')
+      answer = () => write.fail(error)
+    }
+    this.#execute('RELEASE write')
+    return answer
+  }
+
+  readonly #sql: Sql = {
+    all: async <Row>(sql: string, parameters: Parameter[] = []) =>
+      this.#using(sql, (statement) => statement.all(...parameters) as Row[]),
+    get: async <Row>(sql: string, parameters: Parameter[] = []) =>
+      this.#using(sql, (statement) => statement.get(...parameters) as Row | undefined),
+    run: async (sql, parameters = []) =>
+      this.#using(sql, (statement) => statement.run(...parameters).changes),
+  }
+
+  #execute(sql: string): void {
+    this.#using(sql, (statement) => statement.run())
+  }
+
+  #using<T>(sql: string, use: (statement: Database.Statement<Parameter[]>) => T): T {
+    try {
+      let statement = this.#statements.get(sql)
+      if (!statement) {
+        // With a single writer there are no rows to lock.
+        statement = this.#connection.prepare<Parameter[]>(sql.replace(' FOR UPDATE', ''))
+        this.#statements.set(sql, statement)
+      }
+      return use(statement)
+    } catch (error) {
+      throw translate(error, this.#connection.name)
+    }
+  }
+}
+
+function connect(path: string): Database.Database {
+  let connection: Database.Database | undefined
+  try {
+    connection = new Database(path, { timeout: 0 })
+    connection.pragma('locking_mode = EXCLUSIVE')
+    // A typical tool result is a few kilobytes, and would leave half of a smaller page empty.
+    connection.pragma('page_size = 8192')
+    connection.pragma('journal_mode = WAL')
+    // NORMAL syncs around checkpoints only. WalSync adds the sync of a commit, off the event loop.
+    connection.pragma('synchronous = NORMAL')
+    connection.pragma('fullfsync = ON')
+    connection.pragma('temp_store = MEMORY')
+    connection.pragma(`journal_size_limit = ${16 * 2 ** 20}`)
+    connection.exec('BEGIN EXCLUSIVE; COMMIT')
+    return connection
+  } catch (error) {
+    connection?.close()
+    throw translate(error, path)
+  }
+}
+
+function translate(error: unknown, path: string): unknown {
+  if (!(error instanceof Database.SqliteError)) return error
+  const as = (code: StorageError['code'], message: string) =>
+    new StorageError(code, `${path} ${message}`, { cause: error })
+  if (error.code.startsWith('SQLITE_BUSY')) {
+    return as('storage_locked', 'is in use by another process')
+  }
+  if (/^SQLITE_(FULL|IOERR|NOMEM|READONLY|CANTOPEN)/.test(error.code)) {
+    return as('storage_failed', `cannot be written: ${error.message}`)
+  }
+  if (/^SQLITE_(NOTADB|CORRUPT)/.test(error.code)) {
+    return as('storage_unreadable', `cannot be read: ${error.message}`)
+  }
+  return error
+}

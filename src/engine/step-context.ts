@@ -1,0 +1,42 @@
+// What a step may read: the store, with the run's own uncommitted work laid over it.
+import type { Db } from './db.ts'
+import type { Documents } from './documents.ts'
+import type { Draft } from './draft.ts'
+import { readMailbox, readMeter } from './records.ts'
+import type { StepContext } from './workflow.ts'
+
+export interface Readers {
+  db: Db
+  documents: Documents
+}
+
+interface Attempt extends Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed'> {
+  controller: AbortController
+}
+
+export function stepContext(
+  { db, documents }: Readers,
+  draft: Draft,
+  { run, session, clock, resumed, controller }: Attempt,
+): StepContext {
+  return {
+    run,
+    session,
+    clock,
+    resumed,
+    interrupted: draft.position.interrupted,
+    activeMs: draft.position.activeMs,
+    journal: draft.journal,
+    // Node builds a controller's signal on first use, at a cost that most steps can do without.
+    get signal() {
+      return controller.signal
+    },
+    async mailbox() {
+      const signals = await db.read((sql) => readMailbox(sql, session.id))
+      return signals.filter(({ seq }) => !draft.consumed(seq))
+    },
+    document: (hash) => documents.read(hash, draft.stored(hash)),
+    meter: async (name) => draft.counted(name) + (await db.read((sql) => readMeter(sql, name))),
+    read: (body) => db.read(body),
+  }
+}

@@ -1,0 +1,99 @@
+// What a workflow is. It is an explicit state machine, not replayed code: a small JSON state and
+// named steps. A step reads, perhaps acts on the world, and returns data: a transition and effects.
+// The engine commits both with the step's history row in one transaction. So a resume reads one row
+// however long the run is, steps need not be deterministic, and an effect happens exactly once.
+import type { Clock } from './clock.ts'
+import type { Sql } from './db.ts'
+import type { Document } from './documents.ts'
+import type { Journal } from './journal.ts'
+import type { Address, NewRun, NewSession, Outcome, Run, Session, Signal, Wait } from './records.ts'
+
+/**
+ * How far a step reaches decides what is stored before it starts.
+ *
+ * - `store`: it only reads the store. It is written with the next commit.
+ * - `repeatable`: it reaches outside, but doing so twice is harmless. A commit comes first.
+ * - `lasting`: it changes the world. The commit is synced first, and a clean stop lets it finish.
+ * - `detached`: as `lasting`, but its work outlives the process, so an interruption is no crash.
+ */
+export type Reach = 'store' | 'repeatable' | 'lasting' | 'detached'
+
+export interface Step<State> {
+  reach(state: State): Reach
+  run(state: State, context: StepContext): Promise<StepResult<State>>
+}
+
+export interface Workflow<State> {
+  /** Every ending passes through `close`, the only step that may return `end`. */
+  steps: Record<string, Step<State>> & { close: Step<State> }
+  /** The state in which `close` is entered when a run is cancelled or one of its steps throws. */
+  closing(state: State, outcome: Outcome): State
+}
+
+/** Reads here see what the run's earlier steps did, committed yet or not. */
+export interface StepContext {
+  run: Pick<Run, 'id' | 'sessionId' | 'parentId' | 'rootId' | 'agent' | 'mode' | 'priority'>
+  session: Session
+  clock: Clock
+  /** Fires when the step's result is no longer wanted. */
+  signal: AbortSignal
+  /** An earlier attempt at this step began, and its result was lost. */
+  interrupted: boolean
+  /** The run has stood still since the step before, so what that one checked may have changed. */
+  resumed: boolean
+  /** Time spent in steps before this one. */
+  activeMs: number
+  journal: Journal
+  /** The session's unread signals, oldest first, whichever of its runs they are for. */
+  mailbox(): Promise<Signal[]>
+  document(hash: string): Promise<unknown>
+  meter(name: string): Promise<number>
+  /** Anything else, as committed. */
+  read<T>(body: (sql: Sql) => Promise<T>): Promise<T>
+}
+
+export type Effect =
+  | { kind: 'append'; entry: { kind: string; body: unknown } }
+  | { kind: 'consume'; seq: number }
+  | { kind: 'signal'; to: Address; name: string; payload: unknown }
+  /** Opens a session, unless it exists. */
+  | { kind: 'open'; session: NewSession }
+  | { kind: 'start'; run: NewRun }
+  /** Signals `name` when the watched run ends, at once if it already has. */
+  | { kind: 'watch'; watchedId: string; to: Address; name: string }
+  | { kind: 'cancel'; runId: string }
+  | { kind: 'store'; document: Document }
+  | { kind: 'count'; meter: string; amount: number }
+
+export type Transition<State> =
+  | { kind: 'next'; step: string; state: State }
+  /** A wait can end early, by a pause or a resume, so `step` checks again what it waited for. */
+  | { kind: 'wait'; step: string; state: State; wait: Partial<Wait> & Pick<Wait, 'reason'> }
+  | { kind: 'end'; state: State; outcome: Outcome }
+
+export interface Report {
+  effects?: Effect[]
+  /** For the step's history row. */
+  detail?: Record<string, unknown>
+  /** The step did not achieve its purpose, though the run goes on. */
+  failed?: boolean
+}
+
+export type StepResult<State> = Transition<State> & Report
+
+export function next<State>(step: string, state: State, report?: Report): StepResult<State> {
+  return { kind: 'next', step, state, ...report }
+}
+
+export function wait<State>(
+  step: string,
+  state: State,
+  terms: Partial<Wait> & Pick<Wait, 'reason'>,
+  report?: Report,
+): StepResult<State> {
+  return { kind: 'wait', step, state, wait: terms, ...report }
+}
+
+export function end<State>(outcome: Outcome, state: State, report?: Report): StepResult<State> {
+  return { kind: 'end', state, outcome, ...report }
+}
