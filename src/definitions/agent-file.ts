@@ -5,10 +5,18 @@ import { budget } from './budget.ts'
 import { Permissions } from './permissions.ts'
 import { closed, schemaKey, section, strings } from './schema.ts'
 
+function toolNames(description: string) {
+  const name = Type.String({
+    pattern: '^([\\w.-]+\\*?|\\*)$',
+    patternErrorMessage: 'must be one tool name, such as bash; rules belong under permissions',
+  })
+  return Type.Array(name, { description, default: [] })
+}
+
 export const ModeEntry = closed({
   enabled: Type.Boolean({ description: 'Whether the agent offers this mode.', default: true }),
-  tools: strings('The only tools that it may use. Empty means all.'),
-  disallowedTools: strings('Tools that it may not use. ["*"] leaves none.'),
+  tools: toolNames('The only tools that it may use. Empty means all.'),
+  disallowedTools: toolNames('Tools that it may not use. ["*"] leaves none.'),
   allowedAgents: strings('The only agents that it may call on. Empty means all.'),
   disallowedAgents: strings('Agents that it may not call on. ["*"] leaves none.'),
   permissions: Permissions,

@@ -1,6 +1,6 @@
 // Finds agents and reads them from their folders.
 import { join } from 'node:path'
-import { AgentFile, LIST_PAIRS, ModeEntry } from './agent-file.ts'
+import { AgentFile, LIST_PAIRS, ModeEntry, type ModeSettings } from './agent-file.ts'
 import { type Agent, type ListedAgent, MODES } from './agent.ts'
 import { packageRoot } from './brand.ts'
 import { DefinitionError, invalid } from './error.ts'
@@ -9,6 +9,7 @@ import { findNamed, missingFile, type NamedFolder, namedFolders } from './named-
 import { nearest } from './nearest.ts'
 import { checkRules } from './permissions.ts'
 import type { Reader } from './reader.ts'
+import { CLAUDE_TOOLS } from './rules.ts'
 import { conform, withDefaults, type Written } from './schema.ts'
 import { quote } from './wording.ts'
 
@@ -95,13 +96,22 @@ function settingsOf(written: Written<AgentFile>, file: string) {
     const entry = mode === 'subagent' ? (listed.subagent ?? listed.chat) : listed[mode]
     if (!entry) continue
     const { enabled, ...filled } = withDefaults(ModeEntry, entry)
-    checkRules(filled.permissions, file, `modes.${mode}.permissions`)
-    for (const [allowed, disallowed] of LIST_PAIRS) {
-      if (filled[allowed].length > 0 && filled[disallowed].length > 0) {
-        throw invalid(file, `modes.${mode} has both ${allowed} and ${disallowed}; keep only one`)
-      }
-    }
+    checkMode(filled, file, `modes.${mode}`)
     if (enabled) modes[mode] = filled
   }
   return { ...settings, modes }
+}
+
+function checkMode(mode: ModeSettings, file: string, key: string): void {
+  checkRules(mode.permissions, file, `${key}.permissions`)
+  for (const [allowed, disallowed] of LIST_PAIRS) {
+    if (mode[allowed].length > 0 && mode[disallowed].length > 0) {
+      throw invalid(file, `${key} has both ${allowed} and ${disallowed}; keep only one`)
+    }
+  }
+  // Disallowing "Bash" would look like a restriction, and leave bash on offer.
+  for (const name of [...mode.tools, ...mode.disallowedTools]) {
+    const ours = CLAUDE_TOOLS.get(name)
+    if (ours) throw invalid(file, `${key} lists the tool "${name}" (did you mean "${ours}"?)`)
+  }
 }

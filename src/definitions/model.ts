@@ -17,8 +17,6 @@ import type { Reader } from './reader.ts'
 import { conform } from './schema.ts'
 import { expand } from './variables.ts'
 
-export type { Price } from './model-entry.ts'
-
 export interface Model {
   base_url: string
   /** Absent for a server that needs none. */
@@ -64,7 +62,9 @@ export function resolveModel(name: string, layers: ModelEntries[], project: Proj
   const key = named ? `models.${name}` : 'models.main'
   const own = named ?? (ROLES.includes(name) ? {} : { model: asLiteral(name) })
 
-  const { fallback = {}, ...entry } = inherit(entries.main ?? {}, own, env)
+  // An entry's own fallback replaces main's whole: it follows the entry's address, not that one's.
+  const main = { ...entries.main, ...(own.fallback && { fallback: undefined }) }
+  const { fallback = {}, ...entry } = inherit(main, own, env)
   const model = complete(entry, key, project)
   if (Object.keys(fallback).length === 0) return model
   return { ...model, fallback: complete(inherit(entry, fallback, env), `${key}.fallback`, project) }

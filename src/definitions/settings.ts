@@ -22,10 +22,6 @@ import {
 } from './schema.ts'
 import { expand } from './variables.ts'
 
-export type { Budget } from './budget.ts'
-export type { Hook, Hooks } from './hooks.ts'
-export type { Permissions } from './permissions.ts'
-
 function count(description: string, standard: number, minimum = 1) {
   return Type.Integer({ description, default: standard, minimum })
 }
