@@ -52,7 +52,7 @@ describe.each([
 })
 
 test('odd globs work or say what is wrong', async () => {
-  const box = sandbox({ ['a'.repeat(200)]: '', 'b.md': '' })
+  const box = sandbox({ ['a'.repeat(200)]: '', 'b.md': '', 'c\nd.md': '' })
   expect(await box.text(glob, { pattern: `${'*a'.repeat(30)}*[b]` })).toEqual(NO_FILES)
   expect(await box.text(glob, { pattern: '!a*' })).toBe('b.md')
   expect(await box.text(glob, { pattern: box.path('*.md') })).toBe('b.md')

@@ -14,10 +14,12 @@ export function globFilter(given: string, folder: string): GlobFilter {
   const inverted = given.startsWith('!')
   const pattern = relativeTo(folder, inverted ? given.slice(1) : given)
   const alternatives = expandBraces(pattern)
-  const expressions = alternatives.map(toRegExp)
+  const matchers = alternatives.map(matcher)
   return {
-    matches: (path) => expressions.some((expression) => expression.test(path)) !== inverted,
-    narrowing: inverted ? [] : [...onlyNames(alternatives), ...onlyUnder(pattern)],
+    matches: (path) => matchers.some((matches) => matches(path)) !== inverted,
+    narrowing: inverted
+      ? alternatives.map(excluding)
+      : [...onlyNames(alternatives), ...onlyUnder(pattern)],
   }
 }
 
@@ -50,6 +52,14 @@ function expandBraces(pattern: string): string[] {
   return [...done]
 }
 
+function matcher(pattern: string): (path: string) => boolean {
+  const name = /^(?:\*\*\/)*([^/]+)$/.exec(pattern)?.[1]
+  if (name === '*') return () => true
+  const expression = toRegExp(name ?? pattern)
+  if (name === undefined) return (path) => expression.test(path)
+  return (path) => expression.test(path.slice(path.lastIndexOf('/') + 1))
+}
+
 function toRegExp(pattern: string): RegExp {
   const segments = pattern
     .split('/')
@@ -61,7 +71,7 @@ function toRegExp(pattern: string): RegExp {
     return segmentSource(segment, index) + (last ? '' : '/')
   })
   try {
-    return new RegExp(`${pattern.includes('/') ? '^' : '(?:^|/)'}${sources.join('')}$`, 'su')
+    return new RegExp(`^${sources.join('')}$`, 'su')
   } catch {
     throw new Error(`${pattern} is not a valid glob. Write a literal [ as \\[.`)
   }
@@ -90,10 +100,16 @@ function tokenSource(token: string): string {
   return token.replace(/^\\(?=.)/s, '').replace(/[$()*+.?[\\\]^{|}]/, '\\$&')
 }
 
+function excluding(pattern: string): string {
+  return `--glob=!${pattern.replace(/^\.\//, '/')}`
+}
+
 /** A file type filters by name, and unlike a glob it comes after .gitignore. */
 function onlyNames(alternatives: string[]): string[] {
-  const names = alternatives.map((pattern) => pattern.slice(pattern.lastIndexOf('/') + 1))
-  const simple = (name: string) => /^[\w.*-]+$/.test(name) && !/\*\*|^\*$/.test(name)
+  const names = alternatives.map((pattern) =>
+    pattern.slice(pattern.lastIndexOf('/') + 1).replace(/[*?]+/g, '*'),
+  )
+  const simple = (name: string) => /^[\w.*-]+$/.test(name) && name !== '*'
   if (!names.every(simple)) return []
   return [...names.map((name) => `--type-add=wanted:${name}`), '--type=wanted']
 }

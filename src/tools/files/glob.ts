@@ -28,7 +28,8 @@ export const glob = defineTool({
 
     // ripgrep's order varies, so all of its output is read and the first paths by name are kept.
     let candidates: string[] = []
-    const ending = await ripgrep(['--files', ...filter.narrowing], scope, call, (path) => {
+    const flags = ['--files', '--null', ...filter.narrowing]
+    const ending = await ripgrep({ args: flags, lineEnd: '\0' }, scope, call, (path) => {
       if (filter.matches(path)) candidates.push(path)
       if (candidates.length > MAX_CANDIDATES) candidates = firstVisible(candidates, scope)
       return true
@@ -47,8 +48,18 @@ export const glob = defineTool({
 /** The first visible paths by name: one more than is shown, to tell that there are more. */
 function firstVisible(paths: string[], scope: Scope): string[] {
   const kept: string[] = []
-  for (const path of paths.sort()) {
+  for (const path of inOrder(paths)) {
+    if (path.includes('\n')) continue
     if (scope.visible(path) && kept.push(path) > MAX_FILES) break
   }
   return kept
+}
+
+/** A lazy quicksort. Sorting every path would take longer than ripgrep took to find them. */
+function* inOrder(paths: string[]): Generator<string> {
+  const pivot = paths[paths.length >> 1]
+  if (pivot === undefined || paths.length <= MAX_FILES) return yield* paths.sort()
+  yield* inOrder(paths.filter((path) => path < pivot))
+  yield pivot
+  yield* inOrder(paths.filter((path) => path > pivot))
 }

@@ -47,7 +47,7 @@ export const grep = defineTool({
     let current: { path: string; shown: boolean } | undefined
     let results = 0
     const flags = [...flagsFor(args), ...(filter?.narrowing ?? [])]
-    const ending = await ripgrep(flags, scope, call, (line) => {
+    const ending = await ripgrep({ args: flags, lineEnd: '\n' }, scope, call, (line) => {
       const [path = '', detail] = line.replace(/\r$/, '').split('\0', 2)
       if (mode !== 'files' && detail === undefined) {
         // A remark on a binary file. In a folder those are passed over in silence.
@@ -96,6 +96,8 @@ function flagsFor({ pattern, ignoreCase, context = 0, mode = 'lines' }: Static<t
   }
   return [
     ...output[mode],
+    // Output is read by the line, and a name with a line break could pose as another file.
+    '--glob=!*\n*',
     '--with-filename',
     '--engine=auto',
     ignoreCase ? '--ignore-case' : '--case-sensitive',

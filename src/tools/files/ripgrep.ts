@@ -17,8 +17,6 @@ const ALWAYS = [
   '--no-ignore-global',
   '--hidden',
   '--glob=!.git',
-  // Output is read by the line, and a name with a line break could pose as another file.
-  '--glob=!*\n*',
   // These would name files that the run may not see. A bad pattern is still reported.
   '--no-messages',
   '--no-ignore-messages',
@@ -61,7 +59,7 @@ export async function scopeOf(given: string | undefined, call: Call): Promise<Sc
  * relative to the scope's folder.
  */
 export async function ripgrep(
-  args: string[],
+  { args, lineEnd }: { args: string[]; lineEnd: '\n' | '\0' },
   scope: Scope,
   call: Call,
   take: (line: string) => boolean,
@@ -87,7 +85,7 @@ export async function ripgrep(
   let unfinished = ''
   child.stdout.setEncoding('utf8').on('data', (text: string) => {
     if (cutShort) return
-    const lines = (unfinished + text).split('\n')
+    const lines = (unfinished + text).split(lineEnd)
     unfinished = lines.pop() ?? ''
     try {
       if (!lines.every((line) => take(line.slice('./'.length)))) stop('stopped')
