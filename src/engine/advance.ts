@@ -6,7 +6,9 @@ import { halt, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
 import { assertSmall, type Draft } from './draft.ts'
+import type { NewEvent } from './events.ts'
 import { finish, park } from './lifecycle.ts'
+import { LiveEvents } from './live-events.ts'
 import type { Outcome, Run, Session } from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
@@ -16,6 +18,7 @@ const SHUTDOWN_GRACE_MS = 30_000
 
 export interface AdvanceHost extends Readers {
   clock: Clock
+  write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
   /** Tries until the store takes it. If a commit fails, the commit is retried, never the step. */
   persist<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
   report(error: unknown): void
@@ -111,11 +114,13 @@ export class Advance {
   async #runStep(reach: Reach): Promise<StepResult<unknown> | undefined> {
     const { step, state } = this.#draft.position
     const controller = new AbortController()
+    let live: LiveEvents | undefined
     const context = stepContext(this.#host, this.#draft, {
       run: this.#run,
       session: this.#session,
       clock: this.#host.clock,
       resumed: this.#resumed,
+      publish: (event) => (live ??= this.#liveEvents()).publish(event),
       controller,
     })
     this.#resumed = false
@@ -131,7 +136,17 @@ export class Advance {
     } finally {
       this.#current = undefined
       this.#endGrace?.()
+      if (live) for (const event of await live.close()) this.#draft.publish(event)
     }
+  }
+
+  #liveEvents(): LiveEvents {
+    const write = async (tx: Transaction, events: NewEvent[]) => {
+      if (await this.#lock(tx)) for (const event of events) await tx.publish(this.#run.id, event)
+    }
+    return new LiveEvents(this.#host.clock, (events) =>
+      this.#host.write((tx) => write(tx, events), { sync: false }).catch(() => {}),
+    )
   }
 
   /** A step that throws has met a bug. That fails its run, and nothing else. */
@@ -165,8 +180,8 @@ export class Advance {
 
   async #commit(durability: Durability, parting?: Parting): Promise<boolean> {
     const locked = await this.#host.persist(async (tx) => {
-      const current = await tx.lockRun(this.#run.id, this.#run.sessionId)
-      if (current?.run.epoch !== this.#run.epoch) return undefined
+      const current = await this.#lock(tx)
+      if (!current) return undefined
       await this.#draft.save(tx)
       await parting?.(tx, tx.changed.get(current.run.id) ?? current.run)
       return current
@@ -177,6 +192,12 @@ export class Advance {
     // A cancel may have been announced while the commit waited for its sync.
     if (this.#request !== 'cancel') this.#request = locked.run.request
     return true
+  }
+
+  /** The fence: nothing, once another claim has raised the epoch. */
+  async #lock(tx: Transaction): Promise<{ run: Run; session: Session } | undefined> {
+    const locked = await tx.lockRun(this.#run.id, this.#run.sessionId)
+    return locked?.run.epoch === this.#run.epoch ? locked : undefined
   }
 }
 

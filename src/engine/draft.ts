@@ -2,6 +2,7 @@
 import type { Sql } from './db.ts'
 import type { Document } from './documents.ts'
 import { apply, type OutwardEffect } from './effects.ts'
+import type { NewEvent } from './events.ts'
 import type { Journal } from './journal.ts'
 import { toJson, type Position, type Run, type StepRecord } from './records.ts'
 import type { Transaction } from './transaction.ts'
@@ -16,6 +17,7 @@ export class Draft {
   #steps: StepRecord[] = []
   #effects: OutwardEffect[] = []
   #consumed: number[] = []
+  readonly #events = new Map<unknown, NewEvent>()
 
   constructor(run: Run, journal: Journal) {
     this.#run = run
@@ -66,6 +68,11 @@ export class Draft {
     this.position.interrupted = true
   }
 
+  publish(event: NewEvent): void {
+    this.#events.delete(event.key)
+    this.#events.set(event.key ?? event, event)
+  }
+
   consumed(seq: number): boolean {
     return this.#consumed.includes(seq)
   }
@@ -100,6 +107,7 @@ export class Draft {
     for (const seq of this.#consumed) {
       await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND seq = ?', [sessionId, seq])
     }
+    for (const event of this.#events.values()) await tx.publish(id, event)
     for (const effect of this.#effects) await apply(tx, effect)
   }
 
@@ -108,11 +116,13 @@ export class Draft {
     this.#steps = []
     this.#effects = []
     this.#consumed = []
+    this.#events.clear()
   }
 
   #add(effect: Effect, at: number): void {
     if (effect.kind === 'append') this.journal.append({ runId: this.#run.id, at, ...effect.entry })
     else if (effect.kind === 'consume') this.#consumed.push(effect.seq)
+    else if (effect.kind === 'publish') this.publish(effect.event)
     else this.#effects.push(effect)
   }
 

@@ -1,10 +1,10 @@
-import { cancel, open, start } from './lifecycle.ts'
-import { signal, watch } from './signals.ts'
+import { amend, cancel, open, start } from './lifecycle.ts'
+import { signal, unwatch, watch } from './signals.ts'
 import type { Transaction } from './transaction.ts'
 import type { Effect } from './workflow.ts'
 
-/** The effects that need no journal and no mailbox, so that a request can have them as well as a step. */
-export type OutwardEffect = Exclude<Effect, { kind: 'append' | 'consume' }>
+/** The effects that are not on the run itself, so that a request can have them as well as a step. */
+export type OutwardEffect = Exclude<Effect, { kind: 'append' | 'consume' | 'publish' }>
 
 export async function apply(tx: Transaction, effect: OutwardEffect): Promise<void> {
   switch (effect.kind) {
@@ -15,7 +15,18 @@ export async function apply(tx: Transaction, effect: OutwardEffect): Promise<voi
     case 'start':
       return start(tx, effect.run)
     case 'watch':
-      return watch(tx, effect.watchedId, effect.to, effect.name)
+      return watch(tx, effect)
+    case 'unwatch':
+      return unwatch(tx, effect.watchedId, effect.runId)
+    case 'amend':
+      return amend(tx, effect.sessionId, effect.changes)
+    case 'release': {
+      const run = (await tx.lockRun(effect.runId))?.run
+      if (run?.waiting?.id !== effect.waitId) return
+      await tx.wake(run)
+      const to = { sessionId: run.sessionId, runId: run.id }
+      return effect.signal && signal(tx, to, effect.signal.name, effect.signal.payload)
+    }
     case 'cancel': {
       const locked = await tx.lockRun(effect.runId)
       return locked && cancel(tx, locked.run)

@@ -38,8 +38,8 @@ export class Engine implements AdvanceHost, DispatcherHost {
   readonly clock: Clock
   readonly documents: Documents
   readonly report: (error: unknown) => void
-  /** `run` fires after a commit changed a run's standing. Treat it as a hint, and read the store. */
-  readonly changes = new EventEmitter<{ run: [Run] }>()
+  /** After a commit changed a run's standing or added to its events. Hints only: read the store. */
+  readonly changes = new EventEmitter<{ run: [Run]; events: [runId: string] }>()
   readonly #workflows: EngineOptions['workflows']
   readonly #dispatcher: Dispatcher
   readonly #underway = new Map<string, Underway>()
@@ -69,11 +69,12 @@ export class Engine implements AdvanceHost, DispatcherHost {
   }
 
   async write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T> {
-    const { value, changed } = await this.db.write(async (sql) => {
+    const { value, changed, published } = await this.db.write(async (sql) => {
       const tx = new Transaction(sql, this.clock.now())
-      return { value: await body(tx), changed: tx.changed }
+      return { value: await body(tx), changed: tx.changed, published: tx.published }
     }, durability)
     for (const run of changed.values()) this.#announce(run)
+    for (const runId of published) this.changes.emit('events', runId)
     return value
   }
 

@@ -1,6 +1,6 @@
 // A session's append-only list of entries. Only the session's active run appends, so an entry has
 // its number before it is committed, and the steps that share a commit can read each other's.
-import type { Db, Sql } from './db.ts'
+import type { Db, Parameter, Sql } from './db.ts'
 import { fromJson, type Row } from './records.ts'
 
 export interface Entry {
@@ -10,8 +10,6 @@ export interface Entry {
   at: number
   body: unknown
 }
-
-const COLUMNS = 'seq, run_id AS "runId", kind, at, body'
 
 export class Journal {
   readonly #db: Db
@@ -40,10 +38,14 @@ export class Journal {
     return [...saved, ...unsaved]
   }
 
-  async latest(kind: string): Promise<Entry | undefined> {
-    const unsaved = this.#unsaved.findLast((entry) => entry.kind === kind)
+  async latest(kind: string, through = this.length): Promise<Entry | undefined> {
+    const unsaved = this.#unsaved.findLast((entry) => entry.kind === kind && entry.seq <= through)
     if (unsaved || this.#saved === 0) return unsaved
-    const [saved] = await this.#select('kind = ? ORDER BY seq DESC LIMIT 1', kind)
+    const [saved] = await this.#select(
+      'kind = ? AND seq <= ? ORDER BY seq DESC LIMIT 1',
+      kind,
+      through,
+    )
     return saved
   }
 
@@ -68,16 +70,35 @@ export class Journal {
     this.#unsaved = []
   }
 
-  async #select(condition: string, ...parameters: (string | number)[]): Promise<Entry[]> {
+  async #select(condition: string, ...parameters: Parameter[]): Promise<Entry[]> {
     const rows = await this.#db.read((sql) =>
-      sql.all<Row<Entry, 'body'>>(
-        `SELECT ${COLUMNS} FROM entries WHERE session_id = ? AND ${condition}`,
-        [this.#sessionId, ...parameters],
-      ),
+      selectRows(sql, this.#sessionId, condition, parameters),
     )
     for (const row of rows) this.weight += row.body?.length ?? 0
-    return rows.map((row) => ({ ...row, body: fromJson(row.body) }))
+    return rows.map(toEntry)
   }
+}
+
+/** The committed entries of any session that meet an SQL condition, which may end in an order. */
+export async function readEntries(
+  sql: Sql,
+  sessionId: string,
+  condition: string,
+  parameters: Parameter[] = [],
+): Promise<Entry[]> {
+  return (await selectRows(sql, sessionId, condition, parameters)).map(toEntry)
+}
+
+function selectRows(sql: Sql, sessionId: string, condition: string, parameters: Parameter[]) {
+  return sql.all<Row<Entry, 'body'>>(
+    `SELECT seq, run_id AS "runId", kind, at, body FROM entries
+     WHERE session_id = ? AND ${condition}`,
+    [sessionId, ...parameters],
+  )
+}
+
+function toEntry(row: Row<Entry, 'body'>): Entry {
+  return { ...row, body: fromJson(row.body) }
 }
 
 export async function journalLength(sql: Sql, sessionId: string): Promise<number> {

@@ -18,6 +18,14 @@ export async function open(tx: Transaction, session: NewSession): Promise<void> 
   )
 }
 
+/** Changes some keys of a session's data. */
+export async function amend(tx: Transaction, sessionId: string, changes: object): Promise<void> {
+  const session = await tx.lockSession(sessionId)
+  if (!session) return
+  const data = JSON.stringify({ ...session.data, ...changes })
+  await tx.sql.run('UPDATE sessions SET data = ? WHERE id = ?', [data, sessionId])
+}
+
 /** Queues a run in its session. */
 export async function start(tx: Transaction, run: NewRun): Promise<void> {
   const session = await tx.lockSession(run.sessionId)
@@ -72,14 +80,18 @@ async function activate(tx: Transaction, sessionId: string, runId: string | null
 export async function park(tx: Transaction, run: Run, wait: Wait): Promise<void> {
   const overruled = run.request === 'cancel' || (run.request === 'pause' && !wait.person)
   if (overruled || (await hasSignal(tx, run, wait.signals))) await tx.wake(run)
-  else await tx.update(run, { status: 'waiting', waiting: wait, dueAt: wait.until })
+  else
+    await tellWatchers(
+      tx,
+      await tx.update(run, { status: 'waiting', waiting: wait, dueAt: wait.until }),
+    )
 }
 
 /** Ends a locked run, tells its watchers, and hands its session to the next run in the queue. */
 export async function finish(tx: Transaction, run: Run, outcome: Outcome): Promise<void> {
   const { status } = outcome
   const closed = { request: null, dueAt: null, waiting: null, endedAt: tx.now }
-  await tx.update(run, { status, outcome, ...closed })
+  const ended = await tx.update(run, { status, outcome, ...closed })
   await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND run_id = ?', [
     run.sessionId,
     run.id,
@@ -91,10 +103,10 @@ export async function finish(tx: Transaction, run: Run, outcome: Outcome): Promi
     )
     await activate(tx, run.sessionId, following?.id ?? null)
   }
-  await tellWatchers(tx, run)
+  await tellWatchers(tx, ended)
 }
 
-function isQueued(run: Run): boolean {
+export function isQueued(run: Run): boolean {
   return run.status === 'pending' && run.dueAt === null
 }
 

@@ -10,7 +10,7 @@ interface Labels {
 /** One journal, one mailbox and one queue of runs, of which at most one is active. */
 export interface Session extends Labels {
   id: string
-  data: unknown
+  data: object
   activeRunId: string | null
   createdAt: number
   updatedAt: number
@@ -159,10 +159,11 @@ export async function readSession(sql: Sql, id: string): Promise<Session | undef
   return row && toSession(row)
 }
 
-export async function readMailbox(sql: Sql, sessionId: string): Promise<Signal[]> {
+export async function readMailbox(sql: Sql, sessionId: string, names: string[]): Promise<Signal[]> {
   const rows = await sql.all<Row<Signal, 'payload'>>(
-    'SELECT seq, run_id AS "runId", name, payload FROM signals WHERE session_id = ? ORDER BY seq',
-    [sessionId],
+    `SELECT seq, run_id AS "runId", name, payload FROM signals
+     WHERE session_id = ? AND name IN (${names.map(() => '?').join(', ')}) ORDER BY seq`,
+    [sessionId, ...names],
   )
   return rows.map((row) => ({ ...row, payload: fromJson(row.payload) }))
 }

@@ -71,6 +71,7 @@ export const engineTables = [
   'CREATE INDEX runs_due ON runs (due_at) WHERE due_at IS NOT NULL',
   'CREATE INDEX runs_by_session ON runs (session_id, id)',
   'CREATE INDEX runs_unfinished ON runs (session_id, id) WHERE ended_at IS NULL',
+  'CREATE INDEX runs_unfinished_by_root ON runs (root_id) WHERE ended_at IS NULL',
   'CREATE INDEX runs_by_parent ON runs (parent_id, id) WHERE parent_id IS NOT NULL',
   'CREATE INDEX runs_by_status ON runs (status, id)',
   'CREATE INDEX runs_by_agent ON runs (agent, id)',
@@ -119,8 +120,21 @@ export const engineTables = [
     session_id TEXT NOT NULL,
     name TEXT NOT NULL,
     run_id TEXT,
+    reason TEXT,
     PRIMARY KEY (watched_id, session_id, name)
   ) WITHOUT ROWID`,
+  'CREATE INDEX watches_by_run ON watches (run_id) WHERE run_id IS NOT NULL',
+
+  `CREATE TABLE events (
+    run_id TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    key TEXT,
+    type TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (run_id, seq)
+  ) WITHOUT ROWID`,
+  'CREATE UNIQUE INDEX events_by_key ON events (run_id, key) WHERE key IS NOT NULL',
 
   'CREATE TABLE documents (hash TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)',
 

@@ -35,29 +35,53 @@ export async function hasSignal(tx: Transaction, run: Run, names: string[]): Pro
   return unread.some(({ name }) => names.includes(name))
 }
 
-export async function watch(
-  tx: Transaction,
-  watchedId: string,
-  to: Address,
-  name: string,
-): Promise<void> {
-  const watched = await tx.lockRun(watchedId)
-  if (!watched || watched.run.outcome) return signal(tx, to, name, { runId: watchedId })
-  await tx.sql.run(
-    `INSERT INTO watches (watched_id, session_id, name, run_id) VALUES (?, ?, ?, ?)
-     ON CONFLICT DO NOTHING`,
-    [watchedId, to.sessionId, name, to.runId],
-  )
+export interface Watch {
+  watchedId: string
+  to: Address
+  /** Of the signal, whose payload is a `Sighting`. */
+  name: string
+  /** Also signal each time that the run waits for this reason. */
+  reason: string | null
 }
 
-/** Fires and removes the watches on a locked run that has just ended. */
-export async function tellWatchers(tx: Transaction, run: Run): Promise<void> {
-  const watches = await tx.sql.all<Address & { name: string }>(
-    `SELECT session_id AS "sessionId", run_id AS "runId", name FROM watches
-     WHERE watched_id = ? ORDER BY session_id`,
-    [run.id],
+export interface Sighting {
+  runId: string
+  /** Absent when the run has ended. */
+  waitId?: string
+}
+
+/** Asks for a signal when a run ends. If it already has, the signal is sent at once. */
+export async function watch(tx: Transaction, terms: Watch): Promise<void> {
+  const { watchedId, to, name, reason } = terms
+  const watched = await tx.lockRun(watchedId)
+  if (!watched || watched.run.outcome) return signal(tx, to, name, { runId: watchedId })
+  const added = await tx.sql.run(
+    `INSERT INTO watches (watched_id, session_id, name, run_id, reason) VALUES (?, ?, ?, ?, ?)
+     ON CONFLICT DO NOTHING`,
+    [watchedId, to.sessionId, name, to.runId, reason],
   )
-  if (watches.length === 0) return
-  await tx.sql.run('DELETE FROM watches WHERE watched_id = ?', [run.id])
-  for (const { name, ...to } of watches) await signal(tx, to, name, { runId: run.id })
+  const { waiting } = watched.run
+  if (added && waiting?.reason === reason) {
+    await signal(tx, to, name, { runId: watchedId, waitId: waiting.id })
+  }
+}
+
+export async function unwatch(tx: Transaction, watchedId: string, runId: string): Promise<void> {
+  await tx.sql.run('DELETE FROM watches WHERE watched_id = ? AND run_id = ?', [watchedId, runId])
+}
+
+/** Tells the watchers of a locked run that has just parked or ended. An end uses a watch up. */
+export async function tellWatchers(tx: Transaction, { id, waiting }: Run): Promise<void> {
+  const watches = await tx.sql.all<Address & Pick<Watch, 'name' | 'reason'>>(
+    `SELECT session_id AS "sessionId", run_id AS "runId", name, reason FROM watches
+     WHERE watched_id = ? ORDER BY session_id`,
+    [id],
+  )
+  if (watches.length > 0 && !waiting) {
+    await tx.sql.run('DELETE FROM watches WHERE watched_id = ?', [id])
+  }
+  const sighting: Sighting = { runId: id, waitId: waiting?.id }
+  for (const { name, reason, ...to } of watches) {
+    if (!waiting || waiting.reason === reason) await signal(tx, to, name, sighting)
+  }
 }

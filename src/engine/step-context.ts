@@ -10,20 +10,21 @@ export interface Readers {
   documents: Documents
 }
 
-interface Attempt extends Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed'> {
+interface Attempt extends Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed' | 'publish'> {
   controller: AbortController
 }
 
 export function stepContext(
   { db, documents }: Readers,
   draft: Draft,
-  { run, session, clock, resumed, controller }: Attempt,
+  { run, session, clock, resumed, publish, controller }: Attempt,
 ): StepContext {
   return {
     run,
     session,
     clock,
     resumed,
+    publish,
     interrupted: draft.position.interrupted,
     activeMs: draft.position.activeMs,
     journal: draft.journal,
@@ -31,8 +32,8 @@ export function stepContext(
     get signal() {
       return controller.signal
     },
-    async mailbox() {
-      const signals = await db.read((sql) => readMailbox(sql, session.id))
+    async mailbox(...names) {
+      const signals = await db.read((sql) => readMailbox(sql, session.id, names))
       return signals.filter(({ seq }) => !draft.consumed(seq))
     },
     document: (hash) => documents.read(hash, draft.stored(hash)),

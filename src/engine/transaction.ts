@@ -4,6 +4,7 @@
 // therefore never overlap, and whichever comes second sees the first. Without that, on a database
 // with more than one writer, a run could fall asleep on a signal that had just arrived.
 import type { Sql } from './db.ts'
+import { insertEvent, type NewEvent } from './events.ts'
 import {
   readRun,
   SESSION_COLUMNS,
@@ -27,6 +28,8 @@ export class Transaction {
   readonly now: number
   /** Runs whose standing changed, as they now are: announced once the transaction has committed. */
   readonly changed = new Map<string, Run>()
+  /** Runs that have new events. */
+  readonly published = new Set<string>()
 
   constructor(sql: Sql, now: number) {
     this.sql = sql
@@ -68,7 +71,16 @@ export class Transaction {
       ],
     )
     this.changed.set(run.id, run)
+    if (run.status !== before.status) {
+      const data = { status: run.status, reason: run.waiting?.reason }
+      await this.publish(run.id, { type: 'status', data })
+    }
     return run
+  }
+
+  async publish(runId: string, event: NewEvent): Promise<void> {
+    await insertEvent(this.sql, runId, this.now, event)
+    this.published.add(runId)
   }
 
   /** Makes a locked run, which is its session's active one, ready for a slot. */

@@ -5,8 +5,10 @@
 import type { Clock } from './clock.ts'
 import type { Sql } from './db.ts'
 import type { Document } from './documents.ts'
+import type { NewEvent } from './events.ts'
 import type { Journal } from './journal.ts'
 import type { Address, NewRun, NewSession, Outcome, Run, Session, Signal, Wait } from './records.ts'
+import type { Watch } from './signals.ts'
 
 /**
  * How far a step reaches decides what is stored before it starts.
@@ -44,8 +46,10 @@ export interface StepContext {
   /** Time spent in steps before this one. */
   activeMs: number
   journal: Journal
-  /** The session's unread signals, oldest first, whichever of its runs they are for. */
-  mailbox(): Promise<Signal[]>
+  /** The session's unread signals of these names, oldest first, whichever of its runs they are for. */
+  mailbox(...names: string[]): Promise<Signal[]>
+  /** Shows an event now, while the step is still running. It may be lost in a crash. */
+  publish(event: NewEvent): void
   document(hash: string): Promise<unknown>
   meter(name: string): Promise<number>
   /** Anything else, as committed. */
@@ -55,13 +59,17 @@ export interface StepContext {
 export type Effect =
   | { kind: 'append'; entry: { kind: string; body: unknown } }
   | { kind: 'consume'; seq: number }
+  | { kind: 'publish'; event: NewEvent }
   | { kind: 'signal'; to: Address; name: string; payload: unknown }
   /** Opens a session, unless it exists. */
   | { kind: 'open'; session: NewSession }
   | { kind: 'start'; run: NewRun }
-  /** Signals `name` when the watched run ends, at once if it already has. */
-  | { kind: 'watch'; watchedId: string; to: Address; name: string }
+  | { kind: 'amend'; sessionId: string; changes: object }
+  | ({ kind: 'watch' } & Watch)
+  | { kind: 'unwatch'; watchedId: string; runId: string }
   | { kind: 'cancel'; runId: string }
+  /** Ends the wait with this id, if the run is still in it, and sends the signal if one is given. */
+  | { kind: 'release'; runId: string; waitId: string; signal?: { name: string; payload: unknown } }
   | { kind: 'store'; document: Document }
   | { kind: 'count'; meter: string; amount: number }
 

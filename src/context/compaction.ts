@@ -1,0 +1,76 @@
+// What a compaction keeps, and what it gives up to the summary. Cuts fall between parts, so a call
+// is never parted from its result.
+import type { Pin } from './entries.ts'
+import { sizeOf } from './messages.ts'
+import type { Words } from './opening.ts'
+import type { Part, Transcript } from './transcript.ts'
+
+// Shares of the room that the prompt and the tools leave in the window.
+const TAIL_SHARE = 0.25
+const WORDS_SHARE = 0.25
+export const SUMMARY_SHARE = 0.2
+
+const MOST_PINS = 200
+/** A message is cut to fit what is left of the budget, but not to less than this. */
+const SHORTEST_PIN = 400
+
+export interface Cut {
+  /** The first entry that stays as it is. */
+  from: number
+  /** Characters that the summary will stand for. */
+  frees: number
+}
+
+/** Where to cut, so that the latest parts stay. `room` is in characters; with none, none stay. */
+export function cutFor(transcript: Transcript, runId: string, room: number): Cut {
+  let from = transcript.length + 1
+  let kept = 0
+  let frees = 0
+  for (const part of transcript.parts.toReversed()) {
+    const size = sizeOf(part, transcript.maskedThrough)
+    kept += size
+    if (kept <= room * TAIL_SHARE) from = part.seq
+    else if (!(part.kind === 'user' && part.input && part.runId === runId)) frees += size
+  }
+  return { from, frees }
+}
+
+export function partsBefore(transcript: Transcript, from: number): Part[] {
+  return transcript.parts.filter(({ seq }) => seq < from)
+}
+
+/**
+ * The run's own input stays whole, whatever its size. Then, within a budget, come the session's
+ * first message and the person's other words, latest first.
+ */
+export function pinsFor(transcript: Transcript, runId: string, from: number, room: number): Pin[] {
+  const [first, ...later] = [
+    ...(transcript.opening?.words ?? []),
+    ...partsBefore(transcript, from).flatMap(wordsOf),
+  ]
+  const pins: Pin[] = []
+  let budget = Math.floor(room * WORDS_SHARE)
+  for (const { seq, text, ...words } of first ? [first, ...later.toReversed()] : []) {
+    if (words.input && words.runId === runId) {
+      pins.push({ seq })
+    } else if (pins.length < MOST_PINS) {
+      // One long message may take half of what is left, so that it does not crowd out the rest.
+      const limit = text.length <= SHORTEST_PIN ? budget : Math.floor(budget / 2)
+      if (text.length > limit && limit < SHORTEST_PIN) continue
+      pins.push(text.length <= limit ? { seq } : { seq, limit })
+      budget -= Math.min(text.length, limit)
+    }
+  }
+  return pins.sort((a, b) => a.seq - b.seq)
+}
+
+function wordsOf(part: Part): Words[] {
+  if (part.kind === 'user') {
+    const { seq, runId, text, from, input = false } = part
+    return from === undefined || input ? [{ seq, runId, text, input }] : []
+  }
+  if (part.kind !== 'iteration') return []
+  return part.results.flatMap((result) =>
+    result?.said ? [{ seq: result.seq, runId: '', text: result.said, input: false }] : [],
+  )
+}
