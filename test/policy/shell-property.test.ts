@@ -36,6 +36,7 @@ const embeddings: ((line: string) => string)[] = [
     'git log <( @ )',
     'git log ${u:-$( @ )}',
     `git log "\${u:-'$( @ )'}"`,
+    `git log "\${u:-$'$( @ )'}"`,
     'git log ${PWD/$( @ )/x}',
     'git log {a,$( @ )}',
     'git log $(( $( @ ) + 1 ))',

@@ -91,6 +91,9 @@ describe('with narrow allows', () => {
       git log > >(evil)
       git log §{x:-$(evil)}
       git log "§{x:-'$(evil)'}"
+      git log "§{x:-$'$(evil)'}"
+      git log <<E⏎§{x:-'$(evil)('}⏎E
+      git log <<E⏎§{PWD/a/"\"<(evil)"}⏎E
       git log <<E⏎$(evil)⏎E
       git log <<< $(evil)
       git log $(('a[$(evil)]'))

@@ -10,7 +10,7 @@ import type {
   Assignment,
 } from 'unbash'
 import { forEachChild, parse } from 'unbash'
-import { noteEvaluations } from './evaluations.ts'
+import { hasUnsureQuotes, noteEvaluations } from './evaluations.ts'
 import { ANYWHERE, either, type Folders, movedBy, pathsOf } from './folders.ts'
 import { launchesOf, needsExactRule } from './launchers.ts'
 import { operandsOf } from './programs.ts'
@@ -107,6 +107,9 @@ class Walk {
       case 'ArithmeticCommandExpansion':
         if (!node.script) this.#found.failure ??= 'it is nested too deeply'
         return node.text.startsWith('${') ? children() : this.#inSubshell(children)
+      case 'ParameterExpansion':
+        if (hasUnsureQuotes(node)) this.#found.doubts.push('quotes inside ${…} may not protect it')
+        return children()
       case 'Subshell':
         return this.#inSubshell(children)
       case 'Function':

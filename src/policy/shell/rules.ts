@@ -203,6 +203,7 @@ function couldFit(operands: string[], args: Word[]): boolean {
       next.add(count + 1)
       if (word.spread !== 'one') counts.add(count + 1)
     }
+    if (next.size === 0) return false
     counts = pastStars(next)
     afterOption = mayBeOption && !word.value.includes('=')
   }
