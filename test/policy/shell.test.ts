@@ -94,6 +94,8 @@ describe('with narrow allows', () => {
       git log "§{x:-$'$(evil)'}"
       git log <<E⏎§{x:-'$(evil)('}⏎E
       git log <<E⏎§{PWD/a/"\"<(evil)"}⏎E
+      git log $\⏎§{PWD#;evil }
+      git log {a,$§{PWD/⏎evil⏎}}
       git log <<E⏎$(evil)⏎E
       git log <<< $(evil)
       git log $(('a[$(evil)]'))

@@ -10,7 +10,8 @@ import type {
   Assignment,
 } from 'unbash'
 import { forEachChild, parse } from 'unbash'
-import { hasUnsureQuotes, noteEvaluations } from './evaluations.ts'
+import { isAmbiguous } from './ambiguity.ts'
+import { noteEvaluations } from './evaluations.ts'
 import { ANYWHERE, either, type Folders, movedBy, pathsOf } from './folders.ts'
 import { launchesOf, needsExactRule } from './launchers.ts'
 import { operandsOf } from './programs.ts'
@@ -98,6 +99,8 @@ class Walk {
 
   readonly #visit = (node: SyntaxNode): void => {
     noteEvaluations(node, this.#source, this.#variables)
+    if (isAmbiguous(node))
+      this.#found.doubts.push('bash may read its quotes or expansions another way')
     const children = (): void => forEachChild(node, this.#visit)
     switch (node.type) {
       case 'Script':
@@ -107,9 +110,6 @@ class Walk {
       case 'ArithmeticCommandExpansion':
         if (!node.script) this.#found.failure ??= 'it is nested too deeply'
         return node.text.startsWith('${') ? children() : this.#inSubshell(children)
-      case 'ParameterExpansion':
-        if (hasUnsureQuotes(node)) this.#found.doubts.push('quotes inside ${…} may not protect it')
-        return children()
       case 'Subshell':
         return this.#inSubshell(children)
       case 'Function':

@@ -70,12 +70,3 @@ function noteExpansion(node: ParameterExpansionPart, variables: Variables): void
   const isPrompt = operation?.type === 'Transform' && !/^[QEAKakUuL]$/.test(operation.operand.text)
   if (isPrompt || operation?.type === 'Unknown') variables.evaluate(node.text)
 }
-
-/**
- * Inside `${…}`, whether quotes protect what they hold depends on the operator, on the quotes
- * or heredoc around it, and on the version of bash. So it is trusted only where nothing could run.
- */
-export function hasUnsureQuotes({ text }: ParameterExpansionPart): boolean {
-  const inner = text.slice(2).replace(/\$'(\\[nrt]|[\w ])*'/g, '')
-  return /[<>]\(/.test(inner) || (/'|\\"/.test(inner) && /[$`(]/.test(inner))
-}
