@@ -6,6 +6,7 @@ import { budget } from './budget.ts'
 import { invalid } from './error.ts'
 import { checkMatchers, Hooks } from './hooks.ts'
 import { keyName, type KeyPath } from './json.ts'
+import { layerMcpServers, type McpEntries, McpServer } from './mcp.ts'
 import { merge } from './merge.ts'
 import { layerModels, type ModelEntries, ModelEntry } from './model-entry.ts'
 import { checkRules, Permissions } from './permissions.ts'
@@ -20,7 +21,8 @@ import {
   withDefaults,
   type Written,
 } from './schema.ts'
-import { expand } from './variables.ts'
+import { expand, expandKnown } from './variables.ts'
+import { layerWebSearch, WebSearch } from './web-search.ts'
 
 function count(description: string, standard: number, minimum = 1) {
   return Type.Integer({ description, default: standard, minimum })
@@ -71,6 +73,11 @@ export const Settings = closed(
     dailyBudget: budget('What the whole instance may spend in a day.'),
     permissions: Permissions,
     hooks: Hooks,
+    mcpServers: Type.Record(Type.String(), McpServer, {
+      description: 'MCP servers by name.',
+      default: {},
+    }),
+    webSearch: WebSearch,
     storage: section('Where state is kept.', {
       path: Type.Optional(
         Type.String({ description: 'The database file, relative to the project.', minLength: 1 }),
@@ -80,15 +87,19 @@ export const Settings = closed(
   { title: `${brand.product} settings` },
 )
 
-/** `models` is as written, variables and all. `Catalog.model` gives an entry that can be called. */
+/**
+ * `models` and `mcpServers` are as written, variables and all: `Catalog.model` gives an entry that
+ * can be called. In `webSearch`, only the variables that are not set are left as written.
+ */
 export type Settings = Static<typeof Settings>
 
 /** What one file, or the command line, says. */
 export type SettingsLayer = Written<Settings>
 
-/** A model's variables are needed only when it is used, and a hook's are the shell's to expand. */
+/** A service's variables are needed only when it is used, and a hook's are the shell's to expand. */
 function expandsLater(path: KeyPath): boolean {
-  return path[0] === 'models' || (path[0] === 'hooks' && path.at(-1) === 'command')
+  const isService = path[0] === 'models' || path[0] === 'mcpServers' || path[0] === 'webSearch'
+  return isService || (path[0] === 'hooks' && path.at(-1) === 'command')
 }
 
 export function readSettings(reader: Reader, file: string, env: NodeJS.ProcessEnv): SettingsLayer {
@@ -118,13 +129,17 @@ export function mergeSettings(layers: SettingsLayer[], { root, env }: Project): 
       models: layerModels(modelsOf(lower), modelsOf(upper), env),
       permissions: merge(lower.permissions, upper.permissions, 'add'),
       hooks: merge(lower.hooks, upper.hooks, 'add'),
+      mcpServers: layerMcpServers(lower.mcpServers as McpEntries, upper.mcpServers as McpEntries),
+      webSearch: layerWebSearch(lower.webSearch, upper.webSearch),
     }),
     {},
   )
   const settings = withDefaults(Settings, merged)
-  const { server, storage } = settings
+  const { server, storage, webSearch } = settings
   const secret = env[variable('SECRET')]
   if (secret) server.secret = secret
   if (storage.path) storage.path = resolvePath(root, storage.path, env)
+  webSearch.url &&= expandKnown(webSearch.url, env)
+  webSearch.api_key &&= expandKnown(webSearch.api_key, env)
   return settings
 }

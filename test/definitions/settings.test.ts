@@ -14,6 +14,8 @@ test('with no files, every key has its default', () => {
     dailyBudget: {},
     permissions: { deny: [], ask: [], allow: [] },
     hooks: { PreToolUse: [], PostToolUse: [] },
+    mcpServers: {},
+    webSearch: {},
     storage: {},
   })
 })
