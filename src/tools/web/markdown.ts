@@ -108,17 +108,27 @@ function tableOf(node: Node | null): Node | null {
   return !node || node.nodeName === 'TABLE' ? node : tableOf(node.parentNode)
 }
 
-const grids = new WeakMap<Node, boolean>()
+const firstRows = new WeakMap<Node, Node | null>()
 
-/** A table that holds headings, code or other tables is there for layout, and is read as text. */
+/**
+ * The first row of the table around a node. A table that holds headings, code or other tables has
+ * none: it is there for layout, and is read as text. Remembered, since each query reads it whole.
+ */
+function firstRowAround(node: Node): Node | null {
+  const table = tableOf(node)
+  if (!table) return null
+  if (!firstRows.has(table)) {
+    const isLayout = table.querySelector('table,pre,h1,h2,h3')
+    firstRows.set(table, isLayout ? null : table.querySelector('tr'))
+  }
+  return firstRows.get(table) ?? null
+}
+
 function isInGrid(node: Node, name: RegExp): boolean {
-  const table = name.test(node.nodeName) && tableOf(node)
-  if (!table) return false
-  if (!grids.has(table)) grids.set(table, !table.querySelector('table,pre,h1,h2,h3'))
-  return grids.get(table) === true
+  return name.test(node.nodeName) && firstRowAround(node) !== null
 }
 
 function tableRow(cells: string, row: Node): string {
-  const isFirst = tableOf(row)?.querySelector('tr') === row
-  return `\n|${cells}${isFirst ? `\n|${' --- |'.repeat(row.children.length)}` : ''}\n`
+  const rule = firstRowAround(row) === row ? `\n|${' --- |'.repeat(row.children.length)}` : ''
+  return `\n|${cells}${rule}\n`
 }
