@@ -9,7 +9,7 @@ import type { Outcome } from './connection.ts'
 import { present } from './output.ts'
 
 /** `name` is that of a server, or of one tool as the model would know it. */
-export interface Problem {
+interface Problem {
   name: string
   error: string
 }

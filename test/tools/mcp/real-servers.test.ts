@@ -6,18 +6,19 @@ import { world } from './world.ts'
 
 const canIsolate = spawnSync('unshare', ['-rn', 'true']).status === 0
 
-function offline(name: string, ...args: string[]) {
-  const entry = createRequire(import.meta.url).resolve(
-    `@modelcontextprotocol/${name}/dist/index.js`,
-  )
-  return { command: 'unshare', args: ['-rn', process.execPath, entry, ...args] }
+const require = createRequire(import.meta.url)
+const EVERYTHING = require.resolve('@modelcontextprotocol/server-everything/dist/index.js')
+const FILESYSTEM = require.resolve('@modelcontextprotocol/server-filesystem/dist/index.js')
+
+function offline(...args: string[]) {
+  return { command: 'unshare', args: ['-rn', process.execPath, ...args] }
 }
 
 test.runIf(canIsolate)('server-everything and server-filesystem work over stdio', async () => {
   const { list, box } = world()
   const { run, json, tool, problems } = await list({
-    everything: offline('server-everything', 'stdio'),
-    files: offline('server-filesystem', '.'),
+    everything: offline(EVERYTHING, 'stdio'),
+    files: offline(FILESYSTEM, '.'),
   })
   expect(problems.filter(({ error }) => !error.includes('MCP task'))).toEqual([])
 
