@@ -19,6 +19,10 @@ export const ModeEntry = closed({
   disallowedTools: toolNames('Tools that it may not use. ["*"] leaves none.'),
   allowedAgents: strings('The only agents that it may call on. Empty means all.'),
   disallowedAgents: strings('Agents that it may not call on. ["*"] leaves none.'),
+  skills: strings('The only skills that it may use. Empty means all.'),
+  disallowedSkills: strings('Skills that it may not use. ["*"] leaves none.'),
+  autoLoadSkills: strings('Skills that are loaded whole from the start.'),
+  mcpServers: strings('The only MCP servers whose tools it gets. Empty means all.'),
   permissions: Permissions,
   maxIterations: Type.Integer({ description: 'Model calls in a run.', default: 200, minimum: 1 }),
   maxDurationSeconds: Type.Optional(
@@ -32,6 +36,7 @@ export type ModeSettings = Omit<Static<typeof ModeEntry>, 'enabled'>
 export const LIST_PAIRS = [
   ['tools', 'disallowedTools'],
   ['allowedAgents', 'disallowedAgents'],
+  ['skills', 'disallowedSkills'],
 ] as const
 
 export const AgentFile = closed(
@@ -55,6 +60,10 @@ export const AgentFile = closed(
     temperature: Type.Optional(
       Type.Number({ description: 'Sent only if set.', minimum: 0, maximum: 2 }),
     ),
+    skillDiscovery: Type.Boolean({
+      description: 'List the names and descriptions of its skills in the prompt.',
+      default: true,
+    }),
     memory: section('What the agent keeps between sessions.', {
       enabled: Type.Boolean({ description: 'Whether it has a memory.', default: true }),
       maxLines: Type.Integer({ description: 'The length of MEMORY.md.', default: 200, minimum: 1 }),

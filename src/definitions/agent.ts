@@ -15,6 +15,7 @@ export interface Agent {
   source: 'project' | 'home' | 'built-in'
   model?: string
   temperature?: number
+  skillDiscovery: boolean
   memory: AgentMemory
   /** Its AGENT.md. */
   instructions: string

@@ -21,6 +21,7 @@ import {
   type Settings,
   type SettingsLayer,
 } from './settings.ts'
+import { readSkills, resolveSkills, type Skills } from './skills.ts'
 import { assertTrusted, isTrusted } from './trust.ts'
 
 export class Catalog {
@@ -28,7 +29,7 @@ export class Catalog {
   readonly #flags: SettingsLayer
   readonly #sources: Source[]
   readonly #disk = new Disk()
-  readonly #answers = new LRUCache<string, { reader: Reader; value: unknown }>({ max: 1000 })
+  readonly #answers = new LRUCache<string, { reader: Reader; value: unknown }>({ max: 4000 })
   #credentials: string[] = []
 
   constructor(project: Project, flags: SettingsLayer = {}) {
@@ -61,8 +62,18 @@ export class Catalog {
 
   customTools(agentFolder: string): CustomTools {
     return this.#trusted(`tools ${agentFolder}`, (reader) =>
-      readCustomTools(reader, [agentFolder, ...this.#sources.map(({ folder }) => folder)]),
+      readCustomTools(reader, this.#foldersOf(agentFolder)),
     )
+  }
+
+  skills(agentFolder: string): Skills {
+    return this.#trusted(`skills ${agentFolder}`, (whole) => {
+      // Each folder is an answer of its own, so that all agents share one reading of the project's.
+      const layers = this.#foldersOf(agentFolder).map((folder) =>
+        this.#remembered(`own-skills ${folder}`, (reader) => readSkills(reader, folder), whole),
+      )
+      return resolveSkills(layers)
+    })
   }
 
   /**
@@ -86,6 +97,10 @@ export class Catalog {
     return this.#credentials
   }
 
+  #foldersOf(agentFolder: string): string[] {
+    return [agentFolder, ...this.#sources.map(({ folder }) => folder)]
+  }
+
   #layers(reader: Reader): SettingsLayer[] {
     const files = settingsFiles(this.#sources)
     // A flag that was not given may be there as `undefined`, which JSON leaves out.
@@ -103,13 +118,16 @@ export class Catalog {
     })
   }
 
-  #remembered<T>(key: string, read: (reader: Reader) => T): T {
-    const known = this.#answers.get(key)
-    if (known?.reader.isCurrent()) return known.value as T
-    const reader = new Reader(this.#disk)
-    const value = read(reader)
-    this.#answers.set(key, { reader, value })
-    return value
+  /** `whole` reads for a larger answer that this one is part of. */
+  #remembered<T>(key: string, read: (reader: Reader) => T, whole?: Reader): T {
+    let answer = this.#answers.get(key)
+    if (!answer?.reader.isCurrent()) {
+      const reader = new Reader(this.#disk)
+      answer = { reader, value: read(reader) }
+      this.#answers.set(key, answer)
+    }
+    whole?.dependOn(answer.reader)
+    return answer.value as T
   }
 }
 

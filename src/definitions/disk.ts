@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { messageOf } from './error.ts'
 import { isFolder } from './project.ts'
 
-const MAX_BYTES = 1024 * 1024
+export const MAX_BYTES = 1024 * 1024
 
 /**
  * File times advance in ticks, two seconds long at worst, so a second edit within the tick can

@@ -10,6 +10,7 @@ import { isObject, type JsonObject, type Parsed, parseJson } from './json.ts'
 export class Reader {
   readonly #disk: Disk
   readonly #seen = new Map<string, Snapshot>()
+  readonly #parts: Reader[] = []
 
   constructor(disk = new Disk()) {
     this.#disk = disk
@@ -19,7 +20,12 @@ export class Reader {
     for (const [path, snapshot] of this.#seen) {
       if (this.#disk.snapshot(path) !== snapshot) return false
     }
-    return true
+    return this.#parts.every((part) => part.isCurrent())
+  }
+
+  /** For a computation that uses the result of another. */
+  dependOn(part: Reader): void {
+    this.#parts.push(part)
   }
 
   /** With `\n` for every line end. Undefined if there is no such file. */
@@ -44,16 +50,21 @@ export class Reader {
     return snapshot.kind === 'file' ? parseJson(snapshot.text).value : undefined
   }
 
+  /** The names of all that is in a folder. */
+  entries(folder: string): { files: string[]; folders: string[] } {
+    const snapshot = this.#look(folder)
+    return snapshot.kind === 'folder' ? snapshot : { files: [], folders: [] }
+  }
+
   /** The names of the files in a folder. */
   files(folder: string): string[] {
-    const snapshot = this.#look(folder)
-    return snapshot.kind === 'folder' ? snapshot.files : []
+    return this.entries(folder).files
   }
 
   /** The paths of the folders in a folder that could each hold a definition. */
   folders(folder: string): string[] {
-    const snapshot = this.#look(folder)
-    return (snapshot.kind === 'folder' ? snapshot.folders : [])
+    const { folders } = this.entries(folder)
+    return folders
       .filter((name) => !name.startsWith('.') && name !== 'node_modules')
       .map((name) => join(folder, name))
   }

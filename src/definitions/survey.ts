@@ -5,6 +5,8 @@ import { messageOf } from './error.ts'
 import { isObject, keyName, type KeyPath, walk } from './json.ts'
 import { hasDefinitions, type Project } from './project.ts'
 import { Reader } from './reader.ts'
+import { commandsIn } from './skill-text.ts'
+import { readSkills } from './skills.ts'
 import { variablesIn } from './variables.ts'
 
 export interface SurveySection {
@@ -60,6 +62,15 @@ function* inProject({ root, folder }: Project): Generator<Finding> {
   }
   for (const tool of [folder, ...agents].flatMap((owner) => foldersIn(join(owner, 'tools')))) {
     yield ['code', relative(root, join(tool, 'index.js'))]
+  }
+  for (const owner of [folder, ...agents]) {
+    const { skills = [], problems = [] } = attempt(() => readSkills(reader, owner)) ?? {}
+    for (const skill of skills) {
+      const place = relative(folder, skill.folder)
+      for (const command of commandsIn(skill.body)) yield ['command', `${command}  (${place})`]
+      for (const rule of skill.allowedTools) yield ['allow', `${rule}  (${place})`]
+    }
+    for (const { error } of problems) broken.push(['broken', error])
   }
   yield* broken
 }
