@@ -3,6 +3,7 @@
 import { platform } from 'node:os'
 import type { Agent, Mode } from '../definitions/agent.ts'
 import { brand } from '../definitions/brand.ts'
+import { oneLine } from './excerpt.ts'
 import { NOTE_LABEL, USER_LABEL } from './labels.ts'
 
 export interface PromptSources {
@@ -12,6 +13,8 @@ export interface PromptSources {
   now: number
   /** The names of the tools in the request. */
   tools: string[]
+  /** The agents that it may call on. */
+  colleagues: { name: string; description: string }[]
   memory?: {
     project?: string
     agent?: string
@@ -60,7 +63,10 @@ export function systemPrompt(sources: PromptSources): string {
     SAFETY,
     environment(sources),
     instructions(sources.agent),
-    toolAdvice(sources.tools),
+    paragraphs([
+      toolAdvice(sources.tools),
+      directory('Agents you can call on', sources.colleagues),
+    ]),
     HEURISTICS,
     sessionContext(sources),
   ]
@@ -87,6 +93,13 @@ function instructions({ name, sharedInstructions, instructions: own, soul }: Age
 function toolAdvice(tools: string[]): string {
   const lines = Object.entries(TOOL_ADVICE).filter(([tool]) => tools.includes(tool))
   return lines.length === 0 ? '' : `# Tools\n${lines.map(([, line]) => `- ${line}`).join('\n')}`
+}
+
+function directory(title: string, items: { name: string; description: string }[]): string {
+  const lines = items.map(({ name, description }) =>
+    description ? `- ${name}: ${oneLine(description, 300)}` : `- ${name}`,
+  )
+  return lines.length === 0 ? '' : `## ${title}\n${lines.join('\n')}`
 }
 
 function sessionContext({ mode, tools, memory }: PromptSources): string {

@@ -65,7 +65,8 @@ export class Transcript {
     if (this.length === journal.length) return this
     const entries = await journal.read(this.length)
     if (entries.some(({ kind }) => kind === 'compaction')) return Transcript.load(journal)
-    this.#takeIn(entries)
+    // An aborted step may still be catching up beside its successor.
+    this.#takeIn(entries.filter(({ seq }) => seq > this.length))
     return this
   }
 

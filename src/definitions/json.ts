@@ -22,6 +22,15 @@ function deeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || children.some((child) => deeperThan(levels - 1, child))
 }
 
+/** The same text for equal values, in whatever order their keys were written. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_, member: unknown) =>
+    isObject(member)
+      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : member,
+  )
+}
+
 /** `hooks.PreToolUse[0].matcher` */
 export function keyName(path: KeyPath): string {
   return path

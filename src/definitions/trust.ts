@@ -22,7 +22,7 @@ export function isTrusted(project: Project): boolean {
 export function trust(project: Project): void {
   const record = recordOf(project)
   mkdirSync(dirname(record), { recursive: true, mode: 0o700 })
-  writeFileSync(record, `${project.root}\n`)
+  writeFileSync(record, `${project.root}\n`, { flush: true })
 }
 
 export function assertTrusted(project: Project): void {

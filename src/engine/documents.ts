@@ -1,7 +1,7 @@
 // Values that many runs refer to, such as a prompt or a definition, are stored once, by hash.
 import { hash as digest } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import type { Db } from './db.ts'
+import type { Db, Sql } from './db.ts'
 
 export interface Document {
   hash: string
@@ -9,9 +9,28 @@ export interface Document {
   body: string
 }
 
-export function toDocument(value: unknown): Document {
-  const body = JSON.stringify(value)
+/** `clean` may rewrite the JSON before it is hashed and stored. */
+export function toDocument(value: unknown, clean = (json: string) => json): Document {
+  const body = clean(JSON.stringify(value))
   return { hash: digest('sha256', body, 'base64url').slice(0, 22), body }
+}
+
+/** Returns false if the session held it already. */
+export async function holdDocument(sql: Sql, hash: string, sessionId: string): Promise<boolean> {
+  const insert = 'INSERT INTO holdings (session_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING'
+  return (await sql.run(insert, [sessionId, hash])) > 0
+}
+
+export async function storeDocument(
+  sql: Sql,
+  { hash, body }: Document,
+  holder: string,
+): Promise<void> {
+  if (!(await holdDocument(sql, hash, holder))) return
+  await sql.run('INSERT INTO documents (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING', [
+    hash,
+    body,
+  ])
 }
 
 /** Reads documents. They never change, so a hash gives the same object for as long as it is cached. */

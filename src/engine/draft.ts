@@ -108,7 +108,7 @@ export class Draft {
       await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND seq = ?', [sessionId, seq])
     }
     for (const event of this.#events.values()) await tx.publish(id, event)
-    for (const effect of this.#effects) await apply(tx, effect)
+    for (const effect of this.#effects) await apply(tx, effect, sessionId)
   }
 
   markSaved(): void {

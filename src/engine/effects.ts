@@ -1,3 +1,4 @@
+import { holdDocument, storeDocument } from './documents.ts'
 import { amend, cancel, open, start } from './lifecycle.ts'
 import { signal, unwatch, watch } from './signals.ts'
 import type { Transaction } from './transaction.ts'
@@ -6,7 +7,11 @@ import type { Effect } from './workflow.ts'
 /** The effects that are not on the run itself, so that a request can have them as well as a step. */
 export type OutwardEffect = Exclude<Effect, { kind: 'append' | 'consume' | 'publish' }>
 
-export async function apply(tx: Transaction, effect: OutwardEffect): Promise<void> {
+export async function apply(
+  tx: Transaction,
+  effect: OutwardEffect,
+  sessionId: string,
+): Promise<void> {
   switch (effect.kind) {
     case 'signal':
       return signal(tx, effect.to, effect.name, effect.payload)
@@ -32,10 +37,9 @@ export async function apply(tx: Transaction, effect: OutwardEffect): Promise<voi
       return locked && cancel(tx, locked.run)
     }
     case 'store':
-      await tx.sql.run('INSERT INTO documents (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING', [
-        effect.document.hash,
-        effect.document.body,
-      ])
+      return storeDocument(tx.sql, effect.document, effect.sessionId ?? sessionId)
+    case 'hold':
+      for (const hash of effect.hashes) await holdDocument(tx.sql, hash, effect.sessionId)
       return
     case 'count':
       await tx.sql.run(

@@ -68,6 +68,16 @@ export class Engine implements AdvanceHost, DispatcherHost {
     for (const { done } of this.#underway.values()) await done
   }
 
+  /** Has the run looked at. In a process that advances only what it is asked to, that is asking. */
+  wake({ id, rootId, priority, urgent }: Run): void {
+    this.#dispatcher.wake({ id, rootId, priority, urgent, dueAt: 0 })
+  }
+
+  /** The session has been deleted, and one with its id may be opened again. */
+  forget(sessionId: string): void {
+    this.#journals.delete(sessionId)
+  }
+
   async write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T> {
     const { value, changed, published } = await this.db.write(async (sql) => {
       const tx = new Transaction(sql, this.clock.now())

@@ -3,8 +3,7 @@
 import type { Dispatcher, DispatcherHost, Due } from './dispatcher.ts'
 
 export interface LocalDispatcherOptions {
-  /** Asked whenever a slot might be free, so that a changed setting takes effect. */
-  concurrency(): number
+  concurrency: number
   /** `woken` leaves alone every tree that no commit of this process has woken. */
   scope: 'all' | 'woken'
 }
@@ -74,7 +73,7 @@ export class LocalDispatcher implements Dispatcher {
 
   /** Urgent runs count against the limit, but only other urgent runs can make them wait. */
   #fillSlots(): void {
-    const limit = this.#stopped ? 0 : this.#options.concurrency()
+    const limit = this.#stopped ? 0 : this.#options.concurrency
     const [urgent, ordinary] = [this.#urgent, this.#ordinary]
     while (urgent.running < limit && this.#startNext(urgent));
     while (urgent.running + ordinary.running < limit && this.#startNext(ordinary));

@@ -84,6 +84,8 @@ export const engineTables = [
     PRIMARY KEY (tag, run_id)
   ) WITHOUT ROWID`,
 
+  'CREATE INDEX tags_by_run ON tags (run_id)',
+
   `CREATE TABLE steps (
     run_id TEXT NOT NULL,
     seq INTEGER NOT NULL,
@@ -123,6 +125,7 @@ export const engineTables = [
     reason TEXT,
     PRIMARY KEY (watched_id, session_id, name)
   ) WITHOUT ROWID`,
+  'CREATE INDEX watches_by_session ON watches (session_id)',
   'CREATE INDEX watches_by_run ON watches (run_id) WHERE run_id IS NOT NULL',
 
   `CREATE TABLE events (
@@ -137,6 +140,13 @@ export const engineTables = [
   'CREATE UNIQUE INDEX events_by_key ON events (run_id, key) WHERE key IS NOT NULL',
 
   'CREATE TABLE documents (hash TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)',
+  // A document is kept for as long as a session holds it.
+  `CREATE TABLE holdings (
+    session_id TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    PRIMARY KEY (session_id, hash)
+  ) WITHOUT ROWID`,
+  'CREATE INDEX holdings_by_hash ON holdings (hash)',
 
   `CREATE TABLE meters (
     name TEXT NOT NULL PRIMARY KEY,

@@ -70,7 +70,10 @@ export type Effect =
   | { kind: 'cancel'; runId: string }
   /** Ends the wait with this id, if the run is still in it, and sends the signal if one is given. */
   | { kind: 'release'; runId: string; waitId: string; signal?: { name: string; payload: unknown } }
-  | { kind: 'store'; document: Document }
+  /** The document is held by the session, which is the run's own unless another is named. */
+  | { kind: 'store'; document: Document; sessionId?: string }
+  /** Keeps stored documents for one more session. */
+  | { kind: 'hold'; sessionId: string; hashes: string[] }
   | { kind: 'count'; meter: string; amount: number }
 
 export type Transition<State> =

@@ -1,7 +1,12 @@
 // The contract between a tool and the steps that run it.
-import type { Static, TSchema } from 'typebox'
+import { Type, type Static, type TObject, type TProperties, type TSchema } from 'typebox'
+import type { Image, Pending, Todo } from '../context/entries.ts'
+import type { Effect } from '../engine/workflow.ts'
 import type { Access } from '../policy/access.ts'
 import type { Secrets } from '../policy/secrets.ts'
+import type { Team } from './team.ts'
+
+export type { Image }
 
 /**
  * What happens to a call that was in flight when the process died.
@@ -10,14 +15,16 @@ import type { Secrets } from '../policy/secrets.ts'
  * - `keyed`: it runs again under the same key, and the tool makes that one effect.
  * - `reattach`: its work outlives the process; it runs again to collect the outcome.
  * - `once`: it never runs again; the model is told that the outcome is unknown.
+ * - `atomic`: its only effects are committed with its result, so it runs again.
  */
-export type Replay = 'repeat' | 'keyed' | 'reattach' | 'once'
+export type Replay = 'repeat' | 'keyed' | 'reattach' | 'once' | 'atomic'
 
 /** What one call may know of its run. */
 export interface Call {
   /** The same on every attempt at this call, unique otherwise, and safe as a file name. */
   key: string
   runId: string
+  agent: string
   workspace: string
   agentFolder: string
   /** A folder for this call alone. It may not exist yet, and it stays until the run has ended. */
@@ -33,12 +40,21 @@ export interface Call {
     /** Whether an absolute path that a search or a listing came upon may be shown. */
     visible(path: string): boolean
   }
-}
-
-export interface Image {
-  contentType: string
-  /** Base64. */
-  data: string
+  hosts: {
+    /** A rule names this very host, so it may be a private one. */
+    named(host: string): boolean
+    /** A redirect may go to this URL without anyone being asked again. */
+    follows(url: string): boolean
+  }
+  now: number
+  transcript: {
+    todos: Todo[]
+    /** The most characters that a result can have and still be shown whole. */
+    resultLimit: number
+    /** All of a result or a message, by the id that its excerpt or its mask gave. */
+    recall(id: string): Promise<{ text: string; images?: Image[] } | undefined>
+  }
+  team: Team
 }
 
 export interface Output {
@@ -50,6 +66,12 @@ export interface Output {
   unknown?: boolean
   /** Ends the run as `gave_up`, with `text` as the reason. */
   giveUp?: boolean
+  /** The result will come later, in place of `text`. The run waits for it at no cost. */
+  pending?: Pending
+  /** Committed with the result. */
+  effects?: Effect[]
+  /** Becomes the run's `progressState`. */
+  progress?: { data: unknown }
 }
 
 export interface Tool<Args = unknown> {
@@ -58,6 +80,8 @@ export interface Tool<Args = unknown> {
   /** A JSON Schema. Arguments are checked against it before any method below sees them. */
   parameters: object
   replay: Replay
+  /** It returns `pending`. Such calls in a row wait together; any other call waits for them. */
+  waits?: boolean
   /** What the call touches, for the permission rules. Absent: nothing that they tell apart. */
   access?(args: Args, workspace: string): Access
   run(args: Args, call: Call): Promise<string | Output>
@@ -70,4 +94,9 @@ export function defineTool<Schema extends TSchema>(
   tool: Tool<Static<Schema>> & { parameters: Schema },
 ): Tool {
   return tool
+}
+
+/** A tool's arguments: these, and no others. */
+export function takes<Properties extends TProperties>(properties: Properties): TObject<Properties> {
+  return Type.Object(properties, { additionalProperties: false })
 }

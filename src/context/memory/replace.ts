@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, readFileSync, renameSync } from 'node:fs'
 import { open, readdir, rm, stat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { syncFolder } from '../../definitions/durable.ts'
 
 const STAGED = /^\.[\da-f-]{36}\.staged$/
 const ABANDONED_AFTER_MS = 60 * 60 * 1000
@@ -55,15 +56,6 @@ async function clearAbandoned(folder: string): Promise<void> {
  * `top`, since a process that was killed may have made the folders and not synced them.
  */
 export async function syncFolders(folder: string, top: string): Promise<void> {
-  const handle = await open(folder, 'r')
-  try {
-    await handle.sync()
-  } catch (error) {
-    // Some network and virtual file systems cannot sync a folder.
-    const { code } = error as NodeJS.ErrnoException
-    if (code !== 'EINVAL' && code !== 'ENOTSUP') throw error
-  } finally {
-    await handle.close()
-  }
+  await syncFolder(folder)
   if (folder !== top) await syncFolders(dirname(folder), top)
 }

@@ -7,7 +7,7 @@
 import { randomUUID } from 'node:crypto'
 import { link, readFile, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { makeFolder, syncFolder, writeSynced } from '../files/durable.ts'
+import { makeFolder, syncFolder, writeSynced } from '../../definitions/durable.ts'
 import { ifMissing } from '../files/paths.ts'
 import type { Identity } from './processes.ts'
 

@@ -1,5 +1,6 @@
 import type { FileHandle } from 'node:fs/promises'
 import { Type } from 'typebox'
+import { imageTypeOf, MAX_IMAGE_BYTES } from '../image.ts'
 import { defineTool, type Output } from '../tool.ts'
 import { markCut } from './cut-line.ts'
 import { notFound, openFile, resolvePath } from './paths.ts'
@@ -8,16 +9,7 @@ const DEFAULT_LINES = 2000
 /** All that a call holds of a text file, however long the file or its lines. */
 const PAGE_BYTES = 1024 * 1024
 const SNIFF_BYTES = 8192
-const MAX_IMAGE_BYTES = 5 * 1024 * 1024
 const NEWLINE = 0x0a
-
-/** The formats that models accept, by their first bytes in hex: a file's name can be wrong. */
-const IMAGE_TYPES = [
-  ['image/png', /^89504e470d0a1a0a/],
-  ['image/jpeg', /^ffd8ff/],
-  ['image/gif', /^474946383[79]61/],
-  ['image/webp', /^52494646.{8}57454250/],
-] as const
 
 export const readFile = defineTool({
   name: 'read_file',
@@ -45,9 +37,8 @@ export const readFile = defineTool({
       const buffer = Buffer.allocUnsafe(PAGE_BYTES + 1)
       const head = await fill(file, buffer.subarray(0, SNIFF_BYTES), 0)
       if (head.length === 0) return '[The file is empty.]'
-      const magic = head.toString('hex', 0, 12)
-      const image = IMAGE_TYPES.find(([, signature]) => signature.test(magic))
-      if (image) return await readImage(file, path, image[0], Number(stats.size))
+      const image = imageTypeOf(head)
+      if (image) return await readImage(file, path, image, Number(stats.size))
       if (head.includes(0)) {
         throw new Error(`${path} is binary, not UTF-8 text. Inspect or convert it with bash.`)
       }

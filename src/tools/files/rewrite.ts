@@ -11,8 +11,8 @@ import { createHash } from 'node:crypto'
 import { constants, type BigIntStats } from 'node:fs'
 import * as fs from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
+import { makeFolder, syncFolder, writeSynced } from '../../definitions/durable.ts'
 import type { Call } from '../tool.ts'
-import { makeFolder, syncFolder, writeSynced } from './durable.ts'
 import { assertAllowed, ifMissing, openFile } from './paths.ts'
 
 const MAX_BYTES = 64 * 1024 * 1024

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { isObject, type JsonObject } from '../../definitions/json.ts'
 import type { Image, Output, Replay } from '../tool.ts'
-import { asImage, SHOWN_IMAGES } from '../web/image.ts'
+import { asImage, SHOWN_IMAGES } from '../image.ts'
 import type { Outcome } from './connection.ts'
 
 export function present(outcome: Outcome, replay: Replay): Output {

@@ -25,10 +25,10 @@ export async function makeFolder(path: string, mode?: number): Promise<void> {
 }
 
 /** Writes a file that only its owner can read. The caller gives it its final name. */
-export async function writeSynced(path: string, text: string): Promise<void> {
+export async function writeSynced(path: string, content: string | Uint8Array): Promise<void> {
   const file = await open(path, 'w', 0o600)
   try {
-    await file.writeFile(text)
+    await file.writeFile(content)
     await file.sync()
   } finally {
     await file.close()

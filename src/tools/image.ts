@@ -1,6 +1,6 @@
-import type { Image } from '../tool.ts'
+import type { Image } from './tool.ts'
 
-const MAX_IMAGE_BYTES = 5 * 1024 * 1024
+export const MAX_IMAGE_BYTES = 5 * 1024 * 1024
 
 /** By the first bytes in hex: a provider refuses the whole request over one wrong label. */
 const IMAGE_TYPES = [
@@ -12,10 +12,14 @@ const IMAGE_TYPES = [
 
 export const SHOWN_IMAGES = 'PNG, JPEG, GIF and WebP images of up to 5 MB'
 
-/** The bytes as an image, if they are one that models accept. */
+/** The type of the image that begins with these bytes, if it is one that models accept. */
+export function imageTypeOf(head: Buffer): string | undefined {
+  const magic = head.toString('hex', 0, 12)
+  return IMAGE_TYPES.find(([, signature]) => signature.test(magic))?.[0]
+}
+
 export function asImage(bytes: Buffer): Image | undefined {
-  const magic = bytes.toString('hex', 0, 12)
-  const [contentType] = IMAGE_TYPES.find(([, signature]) => signature.test(magic)) ?? []
+  const contentType = imageTypeOf(bytes)
   if (!contentType || bytes.length > MAX_IMAGE_BYTES) return undefined
   return { contentType, data: bytes.toString('base64') }
 }

@@ -1,0 +1,14 @@
+// The one route table. Every transport binds it.
+import type { Route } from '../route.ts'
+import { agentRoutes } from './agents.ts'
+import { runRoutes } from './runs.ts'
+import { serverRoutes } from './server.ts'
+import { sessionRoutes } from './sessions.ts'
+
+export const routes: Route[] = [
+  ...serverRoutes,
+  ...agentRoutes,
+  ...runRoutes('/runs'),
+  ...runRoutes('/tasks', 'task'),
+  ...sessionRoutes,
+]

@@ -1,0 +1,72 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { brand } from '../../definitions/brand.ts'
+import type { Project } from '../../definitions/project.ts'
+import { adopt, strandedInstances } from '../../runtime/moved.ts'
+import { mainModel } from '../../runtime/status.ts'
+import { CliError, codeOf, wrongCall } from '../exit.ts'
+import type { Invocation } from '../invocation.ts'
+import { findServer } from '../presence.ts'
+import { startServer, type Server } from '../server.ts'
+import { devoteProcessTo } from '../signals.ts'
+import { print, shellQuote, tell } from '../terminal.ts'
+import { ensureTrusted } from '../trusting.ts'
+
+/** A short command may hold the database for a moment, and a killed server may still be dying. */
+const PATIENCE_MS = 2000
+
+export async function start(invocation: Invocation): Promise<void> {
+  const { project } = invocation
+  const port = invocation.number('port')
+  if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port <= 65_535)) {
+    throw wrongCall('--port takes a number from 0 to 65535.')
+  }
+  await ensureTrusted(project)
+  const adopted = invocation.text('adopt')
+  if (adopted !== undefined) await adopt(project, adopted)
+
+  const server = await startAlone(project, port)
+  devoteProcessTo(server)
+  print(server.presence.url)
+  suggestRequests(server)
+  const { problem } = mainModel(server.runtime)
+  if (problem)
+    tell(
+      `${problem}\nTo see ${brand.product} work without a model: ${brand.command} demo`,
+      'yellow',
+    )
+  for (const { name, root, unfinished } of await strandedInstances(project)) {
+    const remedy = invocation.suggest('start', '--adopt', name)
+    tell(
+      `${root} is gone, and left ${unfinished} unfinished runs. If it is this project now: ${remedy}`,
+      'yellow',
+    )
+  }
+  await server.stopped
+}
+
+async function startAlone(project: Project, port: number | undefined): Promise<Server> {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await delay(50 + Math.random() * 50)) {
+    try {
+      return await startServer(project, { port })
+    } catch (error) {
+      if (codeOf(error) !== 'storage_locked') throw error
+      const first = await findServer(project)
+      if (Date.now() < deadline && first?.passing !== false) continue
+      if (!first) throw error
+      const who = first.passing ? 'Another command is serving' : 'A server is already running for'
+      throw new CliError(
+        'already_running',
+        `${who} this project, at ${first.url} (pid ${first.pid}).`,
+      )
+    }
+  }
+}
+
+function suggestRequests({ presence: { url, secretFile }, runtime }: Server): void {
+  const curl = `curl -H "${brand.secretHeader}: $(cat ${shellQuote(secretFile)})"`
+  print(`${curl} ${shellQuote(`${url}/agents`)}`)
+  const agent = runtime.services.catalog.agents().find((it) => 'agent' in it && it.agent.modes.task)
+  if (!agent) return
+  const tasks = shellQuote(`${url}/agents/${encodeURIComponent(agent.name)}/tasks?wait=120`)
+  tell(`\nTo give an agent a task:\n  ${curl} ${tasks} -d '{"input": "What is in this folder?"}'\n`)
+}

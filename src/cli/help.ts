@@ -1,0 +1,49 @@
+import { brand } from '../definitions/brand.ts'
+import { commands, commonOptions, type Command, type Option } from './catalogue.ts'
+
+export function overview(): string {
+  const entries = Object.entries(commands)
+  const groups = [...new Set(entries.map(([, { group }]) => group))].map((title) => {
+    const members = entries.filter(([, { group }]) => group === title)
+    return section(
+      title,
+      members.map(([name, { summary }]) => `${name.padEnd(9)} ${summary}`),
+    )
+  })
+  return [
+    `${brand.product} runs LLM agents unattended. Their work survives crashes, and waiting is free.`,
+    `Usage: ${brand.command} <command> [options]`,
+    ...groups,
+    section('Options', optionLines(commonOptions)),
+    examplesOf(['demo', 'init', 'run assistant "What does this project do?"', 'run --help']),
+    'Exit codes: 0 done, 1 failed, 2 wrong call, 3 the run needs a person.',
+  ].join('\n\n')
+}
+
+export function commandHelp(name: string, { summary, takes, options, examples }: Command): string {
+  const { project, json } = commonOptions
+  return [
+    `${summary}.`,
+    `Usage: ${[brand.command, name, takes, '[options]'].filter(Boolean).join(' ')}`,
+    section('Options', optionLines({ ...options, project, json })),
+    examplesOf(examples),
+  ].join('\n\n')
+}
+
+function optionLines(options: Record<string, Option>): string[] {
+  return Object.entries(options).map(([name, { value = '', help, short }]) => {
+    const names = `${short ? `-${short}, ` : ''}--${name} ${value}`
+    return `${names.padEnd(20)} ${help}`
+  })
+}
+
+function examplesOf(examples: string[]): string {
+  return section(
+    'Examples',
+    examples.map((example) => `${brand.command} ${example}`),
+  )
+}
+
+function section(title: string, lines: string[]): string {
+  return [`${title}:`, ...lines.map((line) => `  ${line}`)].join('\n')
+}

@@ -1,0 +1,43 @@
+import type { Agent, ListedAgent } from '../definitions/agent.ts'
+import { DefinitionError } from '../definitions/error.ts'
+import type { Services } from '../steps/services.ts'
+import { toolWarnings } from '../steps/toolbox.ts'
+import { DEFAULT_LIMIT, pageOf } from './paging.ts'
+import type { Runtime } from './runtime.ts'
+import type { AgentView, Page } from './views.ts'
+
+/** By name. A broken agent is listed with its error. */
+export function listAgents(
+  runtime: Runtime,
+  query: { cursor?: string; limit?: number },
+): Page<AgentView> {
+  const { cursor = '', limit = DEFAULT_LIMIT } = query
+  const listed = runtime.services.catalog
+    .agents()
+    .filter(({ name }) => name > cursor)
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+  const page = pageOf(listed, limit, ({ name }) => name)
+  return { ...page, items: page.items.map((item) => agentView(runtime, item)) }
+}
+
+export function getAgent(runtime: Runtime, name: string): AgentView {
+  try {
+    return agentView(runtime, { name, agent: runtime.services.catalog.agent(name) })
+  } catch (error) {
+    if (!(error instanceof DefinitionError && error.code === 'invalid_definition')) throw error
+    return agentView(runtime, { name, error: error.message })
+  }
+}
+
+function agentView(runtime: Runtime, listed: ListedAgent): AgentView {
+  if ('error' in listed) return { ...listed, description: '', modes: {}, warnings: [] }
+  const { name, description, source, folder, model, modes } = listed.agent
+  const warnings = warningsAbout(runtime.services, listed.agent)
+  return { name, description, source, folder, model, modes, error: null, warnings }
+}
+
+export function warningsAbout(services: Services, agent: Agent): string[] {
+  return [
+    ...new Set(Object.values(agent.modes).flatMap((offer) => toolWarnings(services, agent, offer))),
+  ]
+}

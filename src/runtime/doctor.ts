@@ -1,0 +1,151 @@
+// Checks a project's definitions, and its models by using them. It needs no database.
+import type { Catalog } from '../definitions/catalog.ts'
+import { DefinitionError } from '../definitions/error.ts'
+import type { Model } from '../definitions/model.ts'
+import { systemClock } from '../engine/clock.ts'
+import { replyCalls, replyText } from '../models/message.ts'
+import { RequestWriter } from '../models/request.ts'
+import type { Services } from '../steps/services.ts'
+import { warningsAbout } from './agents.ts'
+import { Keyring } from './keyring.ts'
+import { servicesFor } from './services.ts'
+
+export interface Check {
+  subject: string
+  status: 'ok' | 'warning' | 'error'
+  message: string
+}
+
+type Finding = Omit<Check, 'subject'>
+
+const TIMEOUT_SECONDS = 120
+
+export async function* examine(
+  catalog: Catalog,
+  { offline }: { offline: boolean },
+): AsyncGenerator<Check> {
+  const settings = attempt(() => catalog.settings())
+  if (settings instanceof DefinitionError) {
+    yield { subject: 'settings', status: 'error', message: settings.message }
+    return
+  }
+  yield { subject: 'settings', status: 'ok', message: 'valid' }
+
+  const services = servicesFor({
+    catalog,
+    keyring: new Keyring(catalog),
+    clock: systemClock,
+    random: Math.random,
+  })
+  /** The models in use, and whether each has to call tools. */
+  const roles = new Map([
+    ['main', true],
+    ['compact', false],
+    ['title', false],
+  ])
+  for (const listed of catalog.agents()) {
+    const subject = `agent ${listed.name}`
+    if ('error' in listed) {
+      yield { subject, status: 'error', message: listed.error }
+      continue
+    }
+    const warnings = warningsAbout(services, listed.agent)
+    for (const message of warnings) yield { subject, status: 'warning', message }
+    if (warnings.length === 0)
+      yield { subject, status: 'ok', message: Object.keys(listed.agent.modes).join(', ') }
+    if (listed.agent.model) roles.set(listed.agent.model, true)
+  }
+  try {
+    yield* checkModels(services, roles, offline)
+  } finally {
+    await services.models.close()
+  }
+}
+
+async function* checkModels(
+  services: Services,
+  roles: Map<string, boolean>,
+  offline: boolean,
+): AsyncGenerator<Check> {
+  const seen = new Set<string>()
+  const isNew = (what: unknown) => seen.size < seen.add(JSON.stringify(what)).size
+  for (const [role, needsTools] of [...roles].sort(([, a], [, b]) => Number(b) - Number(a))) {
+    const model = attempt(() => services.catalog.model(role))
+    if (model instanceof DefinitionError) {
+      const status = offline ? 'warning' : 'error'
+      if (isNew(model.message)) yield { subject: `model ${role}`, status, message: model.message }
+      continue
+    }
+    for (const each of model.fallback ? [model, model.fallback] : [model]) {
+      if (!isNew({ ...each, fallback: undefined })) continue
+      const subject = `model ${role}${each === model ? '' : ' fallback'} (${each.model})`
+      const finding: Finding = offline
+        ? { status: 'ok', message: 'configured; not called' }
+        : await probe(services, each, needsTools)
+      yield { subject, ...finding, message: services.secrets().redact(finding.message) }
+    }
+  }
+}
+
+const PROBE_TOOL = {
+  name: 'get_code',
+  description: 'Gives the code of a door.',
+  parameters: { type: 'object', properties: { door: { type: 'string' } }, required: ['door'] },
+}
+
+/** A whole round: some servers take a tool call's request, and refuse the one with its result. */
+async function probe({ models }: Services, model: Model, needsTools: boolean): Promise<Finding> {
+  const writer = new RequestWriter({
+    model,
+    system: 'Be brief.',
+    tools: needsTools ? [PROBE_TOOL] : [],
+  })
+  const ask = () =>
+    models.complete(
+      { ...model, timeoutSeconds: Math.min(model.timeoutSeconds, TIMEOUT_SECONDS) },
+      writer.body(),
+      {
+        signal: new AbortController().signal,
+      },
+    )
+  writer.add({
+    role: 'user',
+    text: needsTools ? 'Use get_code to find the code of the door "red".' : 'Say hello.',
+  })
+  const first = await ask()
+  if (first.kind === 'fault') return { status: 'error', message: first.message }
+  if (!needsTools) {
+    return replyText(first.reply)
+      ? { status: 'ok', message: 'answers' }
+      : { status: 'error', message: 'its reply was empty' }
+  }
+
+  const calls = replyCalls(first.reply)
+  if (calls.length === 0) {
+    return {
+      status: 'error',
+      message:
+        'it answers, but did not call a tool when asked to. Agents need a model and a server that support tool calls.',
+    }
+  }
+  writer.add({ role: 'assistant', reply: first.reply })
+  for (const _ of calls) writer.add({ role: 'tool', text: '4711' })
+  const second = await ask()
+  if (second.kind === 'fault')
+    return { status: 'error', message: `after a tool result: ${second.message}` }
+  return first.usage
+    ? { status: 'ok', message: 'answers and calls tools' }
+    : {
+        status: 'warning',
+        message: 'answers and calls tools, but reports no usage, so tokens will be estimated',
+      }
+}
+
+function attempt<T>(read: () => T): T | DefinitionError {
+  try {
+    return read()
+  } catch (error) {
+    if (error instanceof DefinitionError) return error
+    throw error
+  }
+}

@@ -1,0 +1,129 @@
+// An instance is named by its project's path, so a project that moves leaves its state behind.
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
+import { basename, join, relative } from 'node:path'
+import type { Agent } from '../definitions/agent.ts'
+import type { Project } from '../definitions/project.ts'
+import { StorageError, type Db, type Sql } from '../engine/db.ts'
+import { storeDocument, toDocument } from '../engine/documents.ts'
+import { migrate } from '../engine/schema.ts'
+import { Sqlite } from '../engine/sqlite.ts'
+import { AGENT_WORKFLOW } from '../steps/launch.ts'
+import type { AgentState, SessionData } from '../steps/state.ts'
+import { RequestError } from './error.ts'
+import { migrations } from './format.ts'
+
+/** The file in an instance that holds its project's path. */
+const OWNER = 'project'
+
+export interface Stranded {
+  name: string
+  root: string
+  unfinished: number
+}
+
+/** Creates the instance's folder, for its user's eyes only. */
+export function prepareInstance({ instance, root }: Project): void {
+  mkdirSync(instance, { recursive: true, mode: 0o700 })
+  if (!existsSync(join(instance, OWNER))) writeFileSync(join(instance, OWNER), root)
+}
+
+/** The instances with unfinished runs whose project is no longer where it was. */
+export async function strandedInstances({ home }: Project): Promise<Stranded[]> {
+  const stranded: Stranded[] = []
+  for (const name of readdirSync(join(home, 'instances'))) {
+    const folder = join(home, 'instances', name)
+    const root = ownerOf(folder)
+    if (root === undefined || existsSync(root)) continue
+    const unfinished = await countRuns(folder, 'ended_at IS NULL').catch((error: unknown) => {
+      if (error instanceof StorageError) return 0
+      throw error
+    })
+    if (unfinished > 0) stranded.push({ name, root, unfinished })
+  }
+  return stranded
+}
+
+/** Makes another instance this project's. If it is interrupted, it can be run again. */
+export async function adopt(project: Project, name: string): Promise<void> {
+  const folder = join(project.home, 'instances', basename(name))
+  const from = ownerOf(folder)
+  if (from === undefined) throw new RequestError('not_found', `There is no instance named ${name}.`)
+  if (folder === project.instance) return
+  if ((await countRuns(project.instance, 'TRUE')) > 0) {
+    throw new RequestError(
+      'invalid_request',
+      `This project has runs of its own, in ${project.instance}. Move that folder away first.`,
+    )
+  }
+  await using(folder, (db) => db.write((sql) => relocate(sql, from, project.root), { sync: true }))
+  rmSync(project.instance, { recursive: true, force: true })
+  writeFileSync(join(folder, OWNER), project.root)
+  renameSync(folder, project.instance)
+}
+
+function ownerOf(folder: string): string | undefined {
+  const file = join(folder, OWNER)
+  return existsSync(file) ? readFileSync(file, 'utf8') : undefined
+}
+
+async function countRuns(folder: string, condition: string): Promise<number> {
+  const query = `SELECT COUNT(*) AS count FROM runs WHERE workflow = ? AND ${condition}`
+  const row = await using(folder, (db) =>
+    db.read((sql) => sql.get<{ count: number }>(query, [AGENT_WORKFLOW])),
+  )
+  return row?.count ?? 0
+}
+
+async function using<T>(folder: string, work: (db: Db) => Promise<T>): Promise<T | undefined> {
+  const path = join(folder, 'data.db')
+  if (!existsSync(path)) return undefined
+  const db = new Sqlite(path, { onBroken: () => {} })
+  try {
+    await migrate(db, migrations)
+    return await work(db)
+  } finally {
+    await db.close()
+  }
+}
+
+/** Points workspaces, and the agents of unfinished runs, at the project's new place. */
+async function relocate(sql: Sql, from: string, to: string): Promise<void> {
+  const move = (path: string) =>
+    `${path}/`.startsWith(`${from}/`) ? join(to, relative(from, path)) : path
+
+  for (const { id, data } of await sql.all<{ id: string; data: string }>(
+    'SELECT id, data FROM sessions',
+  )) {
+    const session = JSON.parse(data) as Partial<SessionData>
+    if (session.workspace === undefined) continue
+    const moved = JSON.stringify({ ...session, workspace: move(session.workspace) })
+    await sql.run('UPDATE sessions SET data = ? WHERE id = ?', [moved, id])
+  }
+
+  const runs = await sql.all<{ id: string; sessionId: string; state: string }>(
+    'SELECT id, session_id AS "sessionId", state FROM runs WHERE ended_at IS NULL AND workflow = ?',
+    [AGENT_WORKFLOW],
+  )
+  for (const { id, sessionId, state } of runs) {
+    const { definition } = JSON.parse(state) as AgentState
+    const stored = await sql.get<{ body: string }>('SELECT body FROM documents WHERE hash = ?', [
+      definition,
+    ])
+    if (!stored) continue
+    const agent = JSON.parse(stored.body) as Agent
+    const document = toDocument({ ...agent, folder: move(agent.folder) })
+    await storeDocument(sql, document, sessionId)
+    await sql.run('UPDATE runs SET state = ? WHERE id = ?', [
+      state.replaceAll(definition, document.hash),
+      id,
+    ])
+  }
+}

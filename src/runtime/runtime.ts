@@ -1,0 +1,77 @@
+// What every use case works with: the engine, and the services of the steps.
+import type { Logger } from 'pino'
+import type { Db } from '../engine/db.ts'
+import { Engine } from '../engine/engine.ts'
+import { LocalDispatcher, type LocalDispatcherOptions } from '../engine/local-dispatcher.ts'
+import type { Run } from '../engine/records.ts'
+import { migrate } from '../engine/schema.ts'
+import { CHORE, choreWorkflow } from '../steps/chore-workflow.ts'
+import { AGENT_WORKFLOW } from '../steps/launch.ts'
+import type { Services } from '../steps/services.ts'
+import { agentWorkflow } from '../steps/workflow.ts'
+import { migrations } from './format.ts'
+import { Listeners } from './listeners.ts'
+import { servicesFor, type ServiceOptions } from './services.ts'
+import { removeSpool, sweepSpool } from './spool.ts'
+
+export interface Runtime {
+  engine: Engine
+  services: Services
+  listeners: Listeners
+  log: Logger
+  startedAt: number
+  /** Begins to advance the runs that were left in the store. */
+  start(): Promise<void>
+  /** Leaves every run resumable. The database stays open. */
+  stop(): Promise<void>
+}
+
+export interface RuntimeOptions extends ServiceOptions {
+  db: Db
+  scope: LocalDispatcherOptions['scope']
+  log: Logger
+}
+
+export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
+  const { catalog, db, clock, scope, log } = options
+  await migrate(db, migrations)
+  const services = servicesFor(options)
+  const { concurrency } = catalog.settings()
+  const report = (err: unknown) => log.error({ err }, 'engine error')
+  const engine = new Engine({
+    db,
+    clock,
+    report,
+    workflows: { [AGENT_WORKFLOW]: agentWorkflow(services), [CHORE]: choreWorkflow(services) },
+    dispatcher: (host) => new LocalDispatcher(host, { scope, concurrency }),
+  })
+  const listeners = new Listeners(engine)
+  engine.changes.on('run', (run) => {
+    if (run.workflow !== AGENT_WORKFLOW) return
+    if (run.outcome) removeSpool(services, run.id).catch(report)
+    logChange(log, run)
+  })
+
+  return {
+    engine,
+    services,
+    listeners,
+    log,
+    startedAt: clock.now(),
+    async start() {
+      await engine.start()
+      await sweepSpool(services, db).catch(report)
+    },
+    async stop() {
+      listeners.close()
+      await engine.stop()
+      await services.models.close()
+    },
+  }
+}
+
+function logChange(log: Logger, { id: runId, agent, outcome, waiting }: Run): void {
+  if (outcome?.status === 'failed') log.warn({ runId, agent, error: outcome.error }, 'run failed')
+  else if (outcome) log.info({ runId, agent }, `run ${outcome.status}`)
+  else if (waiting?.person) log.warn({ runId, agent, reason: waiting.reason }, 'run needs a person')
+}

@@ -1,0 +1,41 @@
+import { join } from 'node:path'
+import { MemoryFolder } from '../context/memory/files.ts'
+import { Memory } from '../context/memory/memory.ts'
+import type { Catalog } from '../definitions/catalog.ts'
+import type { Clock } from '../engine/clock.ts'
+import { sortableIds } from '../engine/ids.ts'
+import { ModelClient } from '../models/client.ts'
+import { Guard } from '../policy/guard.ts'
+import type { Services } from '../steps/services.ts'
+import { builtInTools } from '../tools/built-in.ts'
+import { memoryTools } from '../tools/memory.ts'
+import type { Keyring } from './keyring.ts'
+
+export interface ServiceOptions {
+  catalog: Catalog
+  keyring: Keyring
+  clock: Clock
+  random(this: void): number
+}
+
+export function databaseOf(catalog: Catalog): string {
+  return catalog.settings().storage.path ?? join(catalog.project.instance, 'data.db')
+}
+
+export function servicesFor({ catalog, keyring, clock, random }: ServiceOptions): Services {
+  const { project } = catalog
+  const memory = new Memory(new MemoryFolder(project))
+  return {
+    catalog,
+    memory,
+    random,
+    models: new ModelClient(project.env),
+    guard: new Guard({ project, database: databaseOf(catalog) }),
+    tools: [...builtInTools, ...memoryTools(memory)],
+    ids: sortableIds(clock),
+    secrets: () => keyring.secrets(),
+    environment: () => keyring.environment(),
+    spoolOf: (runId) => join(project.instance, 'spool', runId),
+    attachmentsOf: (sessionId) => join(project.instance, 'attachments', sessionId),
+  }
+}

@@ -1,0 +1,59 @@
+// Gets the transcript ready for a model call: takes in the mail, checks the limits, adds reminders.
+import { append } from '../context/entries.ts'
+import { RECOVERED, repetition, staleTodos } from '../context/reminders.ts'
+import { BYTES_PER_TOKEN } from '../context/tokens.ts'
+import type { Iteration } from '../context/transcript.ts'
+import { next } from '../engine/workflow.ts'
+import { replyCalls } from '../models/message.ts'
+import { closeWith, type AgentStep, type Frame } from './frame.ts'
+import { takeMail } from './intake.ts'
+import { standingOf } from './limits.ts'
+import { renewPrompt } from './prompt.ts'
+import { fillOf } from './request.ts'
+import type { AgentState } from './state.ts'
+import { thresholdOf } from './window.ts'
+
+export const assemble: AgentStep = {
+  reach: () => 'store',
+  async run(frame) {
+    const mail = await takeMail(frame)
+    if (mail.takenBy) return closeWith({ status: 'shared', runId: mail.takenBy }, frame.state)
+
+    const effects = frame.state.begun ? [] : await renewPrompt(frame)
+    effects.push(...mail.effects)
+    const hops = Math.max(frame.state.hops, mail.hops)
+    let state: AgentState = { ...frame.state, begun: true, hops }
+    if (state.answered && mail.chars === 0) return next('join', state, { effects })
+
+    const { over, near } = await standingOf(frame)
+    if (over) return closeWith(over, state, { effects })
+    for (const text of reminders(frame, near)) effects.push(append('note', { text }))
+    state = {
+      ...state,
+      answered: undefined,
+      recovered: undefined,
+      warned: state.warned || Boolean(near),
+    }
+    return next((await crowds(frame, mail.chars)) ? 'mask' : 'call-model', state, { effects })
+  },
+}
+
+function reminders({ state, transcript }: Frame, near: string | undefined): string[] {
+  const due = [state.recovered && RECOVERED, !state.warned && near]
+  // These two are about the latest calls, and are not due again if anything has been said since.
+  if (transcript.parts.at(-1)?.kind === 'iteration' && state.begun) {
+    due.push(staleTodos(transcript), repetition(transcript, callsAsText))
+  }
+  return due.filter((text) => typeof text === 'string')
+}
+
+function callsAsText({ reply }: Iteration): string {
+  return JSON.stringify(replyCalls(reply))
+}
+
+/** `mask` looks at the fill after tool calls. New messages can fill the window just as well. */
+async function crowds(frame: Frame, newChars: number): Promise<boolean> {
+  if (newChars === 0 || frame.transcript.parts.length === 0) return false
+  const { tokens } = await fillOf(frame)
+  return tokens + newChars / BYTES_PER_TOKEN >= thresholdOf(frame)
+}

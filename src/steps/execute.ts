@@ -1,0 +1,126 @@
+// Runs the calls that `authorize` let through. The commit that entered this step is the record that
+// they may have started, and each tool's replay policy says what that means after a crash.
+import { messageOf } from '../definitions/error.ts'
+import { StorageError } from '../engine/db.ts'
+import { next, type Reach } from '../engine/workflow.ts'
+import type { Policy } from '../policy/policy.ts'
+import type { Output, Replay } from '../tools/tool.ts'
+import { labelOf } from './activity.ts'
+import { callContext } from './call-context.ts'
+import { callAt, fingerprint, untouchedCalls, vet, type Requested } from './calls.ts'
+import { closeWith, type AgentStep, type Frame } from './frame.ts'
+import { argumentsOf } from './judge.ts'
+import { inTime, outOfTime } from './limits.ts'
+import { Results } from './results.ts'
+import { hooksOf, policyOf } from './rules.ts'
+import { failure, type AgentState, type Grant } from './state.ts'
+import { toolboxOf, type Toolbox } from './toolbox.ts'
+import { resultLimitOf } from './window.ts'
+
+const REACH: Record<Replay, Reach> = {
+  repeat: 'repeatable',
+  // The commit lets the call see the runs that earlier calls started.
+  atomic: 'repeatable',
+  keyed: 'lasting',
+  once: 'lasting',
+  reattach: 'detached',
+}
+
+export const UNKNOWN_OUTCOME =
+  'The call was interrupted, and its outcome is unknown: it may or may not have had its effect. Check before you do it again.'
+
+export const execute: AgentStep = {
+  reach: (state) => REACH[state.batch?.replay ?? 'repeat'],
+
+  async run(frame) {
+    const { batch } = frame.state
+    if (!batch) throw new Error('There is nothing to execute')
+    const { interrupted, resumed } = frame.context
+    if (resumed && (!interrupted || REACH[batch.replay] === 'repeatable')) {
+      // Nothing has had an effect yet, and the rules may have changed while the run stood still.
+      const approved = batch.grants.some((grant) => grant.approved)
+      if (!approved) return next('authorize', { ...frame.state, batch: undefined })
+    }
+
+    // Whatever can fail is read first: nothing may come between an effect and its result.
+    const resultLimit = resultLimitOf(frame)
+    const terms = { toolbox: await toolboxOf(frame), policy: await policyOf(frame), resultLimit }
+    const hooks = hooksOf(frame)
+    const done = await inTime(frame, (signal) =>
+      Promise.all(
+        batch.grants.map(async (grant) => {
+          const call = callAt(frame, grant.index)
+          return { call, grant, output: await perform(frame, call, grant, { ...terms, signal }) }
+        }),
+      ),
+    )
+    if (!done) return closeWith(outOfTime(frame), frame.state, { failed: true })
+
+    const results = new Results(frame, resultLimit)
+    const state: AgentState = {
+      ...frame.state,
+      batch: undefined,
+      recovered: frame.state.recovered ?? (interrupted || undefined),
+    }
+    for (const { call, grant, output } of done) {
+      const note = grant.context && ((await frame.context.document(grant.context)) as string)
+      const text = note ? `${output.text}\n\n${note}` : output.text
+      const settles =
+        grant.approved && frame.transcript.unknown.size > 0 ? fingerprint(call) : undefined
+      results.add(call, { ...output, text }, { settles })
+      if (output.pending) state.joining = true
+      if (output.progress) state.progress = output.progress
+    }
+    const report = {
+      effects: results.effects,
+      detail: { calls: done.map(({ call }) => labelOf(call)) },
+      failed: done.some(({ output }) => output.failed),
+    }
+    const surrender = done.find(({ output }) => output.giveUp)
+    if (surrender) return closeWith(failure('gave_up', surrender.output.text), state, report)
+    if (
+      done.some(({ call, output }) => !output.pending && hooks.matches('PostToolUse', call.name))
+    ) {
+      return next('post-hook', { ...state, batch }, report)
+    }
+    return next(untouchedCalls(frame).length > done.length ? 'authorize' : 'join', state, report)
+  },
+}
+
+interface Terms {
+  toolbox: Toolbox
+  policy: Policy
+  resultLimit: number
+  signal: AbortSignal
+}
+
+/** A tool's failure is a result like any other. */
+async function perform(frame: Frame, call: Requested, grant: Grant, terms: Terms): Promise<Output> {
+  const { state, context, session } = frame
+  const mayHaveRun = context.interrupted && REACH[state.batch?.replay ?? 'repeat'] !== 'repeatable'
+  const vetted = vet(terms.toolbox, { ...call, args: await argumentsOf(frame, call, grant) })
+  // A tool that was edited while the server was down may no longer honour its key.
+  const replayable = vetted.ok && vetted.tool.replay === state.batch?.replay
+  if (mayHaveRun && (!replayable || state.batch?.replay === 'once')) {
+    return { text: UNKNOWN_OUTCOME, failed: true, unknown: true }
+  }
+  if (!vetted.ok) return { text: vetted.problem, failed: true }
+  if (!replayable)
+    return { text: `${call.name} has just been changed. Call it again.`, failed: true }
+
+  const { tool, args } = vetted
+  if (context.resumed && !mayHaveRun) {
+    const { verdict, reason } = terms.policy.decide(
+      tool.name,
+      tool.access?.(args, session.workspace),
+    )
+    if (verdict === 'deny') return { text: `Denied. ${reason}.`, failed: true }
+  }
+  try {
+    const output = await tool.run(args, callContext(frame, call, terms))
+    return typeof output === 'string' ? { text: output } : output
+  } catch (error) {
+    if (error instanceof StorageError) throw error
+    return { text: `Error: ${messageOf(error)}`, failed: true }
+  }
+}

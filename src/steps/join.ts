@@ -1,0 +1,88 @@
+// Collects the results of pending calls, and waits for those that have yet to come.
+import type { Pending } from '../context/entries.ts'
+import { watchedBy } from '../engine/waits-for.ts'
+import { next, wait, type Effect } from '../engine/workflow.ts'
+import { replyText } from '../models/message.ts'
+import { callAt, untouchedCalls, type Requested } from './calls.ts'
+import { Collector } from './collector.ts'
+import { answer } from './conclude.ts'
+import { deadlock } from './deadlock.ts'
+import type { AgentStep, Frame, Next } from './frame.ts'
+import { mailFor } from './mail.ts'
+import { Results } from './results.ts'
+
+export const join: AgentStep = {
+  // A wait is committed before the search for a cycle. Of two runs that begin to wait for each
+  // other at the same moment, at least one then sees both waits.
+  reach: (state) => (state.joining ? 'repeatable' : 'store'),
+
+  async run(frame) {
+    const { state, transcript } = frame
+    if (state.answered) return awaitSubscriptions(frame)
+    if (!state.joining) return next('mask', state)
+
+    const pending = [...(transcript.current?.pending.values() ?? [])]
+    const results = new Results(frame)
+    const collector = await Collector.of(
+      frame,
+      pending.map((call) => call.pending),
+    )
+    const open: { call: Requested; pending: Pending }[] = []
+    for (const entry of pending) {
+      const call = callAt(frame, entry.index)
+      const collected = await collector.collect(entry.pending)
+      if (collected) results.add(call, collected, { said: collected.said })
+      else open.push({ call, pending: entry.pending })
+    }
+    const effects = [...collector.effects, ...results.effects]
+    if (open.length > 0) return wait('join', state, termsOf(frame, open), { effects })
+    const following = untouchedCalls(frame).length > 0 ? 'authorize' : 'mask'
+    return next(following, { ...state, joining: undefined }, { effects })
+  },
+}
+
+function termsOf({ context }: Frame, open: { call: Requested; pending: Pending }[]) {
+  const runIds: string[] = []
+  const names: string[] = []
+  let until: number | null = null
+  for (const { call, pending } of open) {
+    if (pending.kind === 'question') {
+      // Nothing else wakes the run, so that the question can be answered at any moment.
+      const { question } = pending
+      const signals = ['response', 'interjection']
+      const id = `${context.run.id}-${call.id}`
+      return { id, reason: 'question', person: true, signals, detail: { question } }
+    }
+    if ('runId' in pending) runIds.push(pending.runId)
+    else if (pending.until !== null) until = Math.min(until ?? Infinity, pending.until)
+    if (pending.kind === 'signal') names.push(pending.name)
+  }
+  const signals = ['ended', ...names.map((name) => `signal:${name}`)]
+  if (runIds.length > 0) return { reason: 'agent', signals, until, detail: { runIds } }
+  if (names.length > 0)
+    return { reason: 'signal', signals, until, detail: { name: names[0], names } }
+  return { reason: 'sleep', until }
+}
+
+/** The model has answered, but asked to hear of tasks that have yet to end. */
+async function awaitSubscriptions(frame: Frame): Promise<Next> {
+  const { state, context, transcript } = frame
+  const { id } = context.run
+  const signals = ['notice', 'nudge', 'interjection'] as const
+  // In this order: a watch that fires between the two reads is then seen as its notice.
+  const tasks = await context.read((sql) => watchedBy(sql, id))
+  if ((await mailFor(context, ...signals)).length > 0) return next('assemble', state)
+
+  const effects: Effect[] = []
+  const runIds: string[] = []
+  for (const task of tasks) {
+    if (await deadlock(context, [task]))
+      effects.push({ kind: 'unwatch', watchedId: task.id, runId: id })
+    else runIds.push(task.id)
+  }
+  if (runIds.length === 0) {
+    return answer(state, transcript.current ? replyText(transcript.current.reply) : '', { effects })
+  }
+  const terms = { reason: 'agent', signals: [...signals], detail: { runIds } }
+  return wait('join', state, terms, { effects })
+}

@@ -1,0 +1,25 @@
+import type { Memory } from '../context/memory/memory.ts'
+import type { Catalog } from '../definitions/catalog.ts'
+import type { Ids } from '../engine/ids.ts'
+import type { ModelClient } from '../models/client.ts'
+import type { Guard } from '../policy/guard.ts'
+import type { Secrets } from '../policy/secrets.ts'
+import type { Tool } from '../tools/tool.ts'
+
+/** What the steps of every run share. */
+export interface Services {
+  catalog: Catalog
+  models: ModelClient
+  memory: Memory
+  guard: Guard
+  /** The built-in tools. */
+  tools: Tool[]
+  ids: Ids
+  random(): number
+  /** Never throws, whatever state the settings are in. */
+  secrets(): Secrets
+  /** For child processes: ours, without the credentials. */
+  environment(): Record<string, string>
+  spoolOf(runId: string): string
+  attachmentsOf(sessionId: string): string
+}

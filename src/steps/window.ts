@@ -1,0 +1,25 @@
+// Which model a run is talking to, and how much room it has.
+import { resultLimit } from '../context/tokens.ts'
+import type { Model } from '../definitions/model.ts'
+import type { Frame } from './frame.ts'
+
+export type Role = 'main' | 'compact'
+
+export function modelOf({ state, services, agent }: Frame, role: Role = 'main'): Model {
+  const model = services.catalog.model(role === 'main' ? agent.model : role)
+  return state.fallenBack?.includes(role) ? (model.fallback ?? model) : model
+}
+
+/** In tokens: as configured, unless the provider has shown it to be smaller. */
+export function windowOf(frame: Frame): number {
+  return Math.min(modelOf(frame).contextWindow, frame.state.window ?? Infinity)
+}
+
+/** The fill, in tokens, at which the transcript is compacted. */
+export function thresholdOf(frame: Frame): number {
+  return windowOf(frame) * frame.services.catalog.settings().context.compactAt
+}
+
+export function resultLimitOf(frame: Frame): number {
+  return resultLimit(frame.services.catalog.settings().context.maxToolResultChars, windowOf(frame))
+}
