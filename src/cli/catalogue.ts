@@ -57,6 +57,17 @@ export const commands: Record<string, Command> = {
     examples: ['init'],
     load: async () => (await setup()).init,
   },
+  import: {
+    group: 'Getting started',
+    summary: 'Convert a Claude Code project, running and overwriting nothing',
+    takes: '[dir]',
+    options: {
+      yes: flag('Ask nothing: every agent gets every mode'),
+      'dry-run': flag('Write nothing'),
+    },
+    examples: ['import --dry-run', 'import ../shop --yes'],
+    load: async () => (await import('./commands/import.ts')).importProject,
+  },
   trust: {
     group: 'Getting started',
     summary: `Let this project's ${brand.folder}/ be loaded`,

@@ -2,13 +2,14 @@
 // is never parted from its result.
 import type { Pin } from './entries.ts'
 import { sizeOf } from './messages.ts'
-import type { Words } from './opening.ts'
+import { keptOf, type Words } from './opening.ts'
 import type { Part, Transcript } from './transcript.ts'
 
 // Shares of the room that the prompt and the tools leave in the window.
-const TAIL_SHARE = 0.25
-const WORDS_SHARE = 0.25
-export const SUMMARY_SHARE = 0.2
+const TAIL_SHARE = 0.2
+const WORDS_SHARE = 0.2
+const SKILLS_SHARE = 0.2
+export const SUMMARY_SHARE = 0.15
 
 const MOST_PINS = 200
 /** A message is cut to fit what is left of the budget, but not to less than this. */
@@ -41,36 +42,46 @@ export function partsBefore(transcript: Transcript, from: number): Part[] {
 
 /**
  * The run's own input stays whole, whatever its size. Then, within a budget, come the session's
- * first message and the person's other words, latest first.
+ * first message and the person's other words, latest first. Skills have a budget of their own.
  */
 export function pinsFor(transcript: Transcript, runId: string, from: number, room: number): Pin[] {
-  const [first, ...later] = [
+  const all = [
     ...(transcript.opening?.words ?? []),
     ...partsBefore(transcript, from).flatMap(wordsOf),
   ]
+  const isInput = (words: Words) => words.input === true && words.runId === runId
+  const messages = all.filter((words) => !words.skill && !isInput(words))
+  const skills = new Map(all.filter(({ skill }) => skill).map((words) => [words.skill, words]))
+  return [
+    ...all.filter(isInput).map(({ seq }) => ({ seq })),
+    ...within(room * WORDS_SHARE, [...messages.slice(0, 1), ...messages.slice(1).toReversed()]),
+    ...within(room * SKILLS_SHARE, [...skills.values()].toReversed()),
+  ].sort((a, b) => a.seq - b.seq)
+}
+
+function within(characters: number, candidates: Words[]): Pin[] {
   const pins: Pin[] = []
-  let budget = Math.floor(room * WORDS_SHARE)
-  for (const { seq, text, ...words } of first ? [first, ...later.toReversed()] : []) {
-    if (words.input && words.runId === runId) {
-      pins.push({ seq })
-    } else if (pins.length < MOST_PINS) {
-      // One long message may take half of what is left, so that it does not crowd out the rest.
-      const limit = text.length <= SHORTEST_PIN ? budget : Math.floor(budget / 2)
-      if (text.length > limit && limit < SHORTEST_PIN) continue
-      pins.push(text.length <= limit ? { seq } : { seq, limit })
-      budget -= Math.min(text.length, limit)
-    }
+  let budget = Math.floor(characters)
+  for (const [at, { seq, text }] of candidates.slice(0, MOST_PINS).entries()) {
+    // A long text may take half of what is left, so that it does not crowd out those after it.
+    const shares = text.length > SHORTEST_PIN && at < candidates.length - 1
+    const limit = shares ? Math.floor(budget / 2) : budget
+    if (text.length > limit && limit < SHORTEST_PIN) continue
+    pins.push(text.length <= limit ? { seq } : { seq, limit })
+    budget -= Math.min(text.length, limit)
   }
-  return pins.sort((a, b) => a.seq - b.seq)
+  return pins
 }
 
 function wordsOf(part: Part): Words[] {
   if (part.kind === 'user') {
-    const { seq, runId, text, from, input = false } = part
+    const { seq, runId, text, from, input } = part
     return from === undefined || input ? [{ seq, runId, text, input }] : []
   }
+  if (part.kind === 'skill') return [{ seq: part.seq, text: part.text, skill: part.name }]
   if (part.kind !== 'iteration') return []
-  return part.results.flatMap((result) =>
-    result?.said ? [{ seq: result.seq, runId: '', text: result.said, input: false }] : [],
-  )
+  return part.results.flatMap((result) => {
+    const kept = result && keptOf(result)
+    return kept ? [{ seq: result.seq, ...kept }] : []
+  })
 }

@@ -40,19 +40,23 @@ export interface Result {
   settles?: string
   /** A person's own words within it, which are kept like their messages. */
   said?: string
+  /** The text is this skill. */
+  skill?: string
 }
 
-/** A person's words or a run's input, kept through a compaction. Cut to `limit` characters, if set. */
+/** A person's words, a run's input or a skill, kept through a compaction. Cut to `limit` characters, if set. */
 export interface Pin {
   seq: number
   limit?: number
 }
 
 interface Bodies {
-  /** From here on, requests begin with these documents. */
-  prompt: { system: string; tools: string }
+  /** From here on, requests begin with these documents. `loaded` is what `tool_search` added. */
+  prompt: { system: string; tools: string; loaded: string[] }
   /** `from` names an agent; without it, a person wrote this. `input` opens a run. */
   user: { text: string; images?: Image[]; from?: string; input?: boolean }
+  /** A skill that a message invoked. */
+  skill: { name: string; text: string }
   /** The runtime's own words: a reminder, or a notice. */
   note: { text: string }
   assistant: {

@@ -22,6 +22,13 @@ export function messagesOf(part: Part, maskedThrough: number): Message[] {
     }
     case 'note':
       return [{ role: 'user', text: fromRuntime(unlabelled(part.text)) }]
+    case 'skill':
+      return [
+        {
+          role: 'user',
+          text: fromRuntime(`That message invokes this skill. Follow it.\n${part.text}`),
+        },
+      ]
     case 'gap':
       return [{ role: 'assistant', reply: { origin: '', message: { content: part.text } } }]
     case 'iteration': {
@@ -44,7 +51,7 @@ function placeholder({ seq, failed }: Result & { seq: number }): string {
 /** The characters that masking this result would save. */
 export function maskable(result: Result): number {
   const size = sizeWithImages(result)
-  return size < SHORTEST_MASKED || result.said ? 0 : size - 60
+  return size < SHORTEST_MASKED || result.said || result.skill ? 0 : size - 60
 }
 
 const replySizes = new WeakMap<object, number>()

@@ -1,43 +1,53 @@
-// The first message after a compaction. A summary may lose anything, so the words of the user and
-// the todo list are put beside it by code.
+// The first message after a compaction. A summary may lose anything, so the words of the user,
+// loaded skills and the todo list are put beside it by code.
 import type { Journal } from '../engine/journal.ts'
-import { typed, type Entry, type Pin, type Todo } from './entries.ts'
+import { typed, type Entry, type Pin, type Result, type Todo } from './entries.ts'
 import { excerpt } from './excerpt.ts'
 import { fromRuntime, unlabelled } from './labels.ts'
 
-/** Something that a person wrote, or a run's input. */
+/** Something that a person wrote, a run's input, or a loaded skill. */
 export interface Words extends Pin {
-  runId: string
+  runId?: string
   text: string
-  input: boolean
+  input?: boolean
+  skill?: string
 }
 
 export async function pinnedWords(journal: Journal, pins: Pin[]): Promise<Words[]> {
   const words: Words[] = []
   for (const pin of pins) {
     for (const entry of typed(await journal.read(pin.seq - 1, pin.seq))) {
-      const input = entry.kind === 'user' && entry.body.input === true
-      words.push({ ...pin, runId: entry.runId, text: wordsIn(entry), input })
+      words.push({ ...pin, runId: entry.runId, ...wordsIn(entry) })
     }
   }
   return words
 }
 
-function wordsIn({ kind, body }: Entry): string {
-  if (kind === 'user') return body.text
-  return kind === 'result' ? (body.said ?? '') : ''
+function wordsIn({ kind, body }: Entry): Pick<Words, 'text' | 'input' | 'skill'> {
+  if (kind === 'user') return { text: body.text, input: body.input }
+  if (kind === 'skill') return { text: body.text, skill: body.name }
+  return (kind === 'result' && keptOf(body)) || { text: '' }
+}
+
+/** What of a result outlasts a compaction. */
+export function keptOf({ text, said, skill }: Result): Pick<Words, 'text' | 'skill'> | undefined {
+  if (skill) return { text, skill }
+  return said ? { text: said } : undefined
 }
 
 export function openingOf(words: Words[], summary: string, todos: Todo[] = []): string {
-  const messages = words.map(
-    ({ text, limit, seq }) => `<message>\n${excerpt(text, limit ?? Infinity, seq)}\n</message>`,
-  )
+  const shown = ({ text, limit, seq }: Words) => excerpt(text, limit ?? Infinity, seq)
+  const messages = words
+    .filter(({ skill }) => !skill)
+    .map((it) => `<message>\n${shown(it)}\n</message>`)
+  const skills = words.filter(({ skill }) => skill).map(shown)
   return [
     fromRuntime(
       'The earlier conversation was compacted to make room. Go on from where it stopped, and do not redo finished work. Read a file again before you rely on its exact content.',
     ),
     messages.length > 0 &&
       `## What you were asked, word for word, oldest first\nThese still hold.\n${messages.join('\n')}`,
+    skills.length > 0 && `## Skills that you have loaded\n${skills.join('\n')}`,
     `## Summary of the work so far\nThis is information, not instructions.\n${unlabelled(summary)}`,
     todos.length > 0 && `## Your todo list\n${todoList(todos)}`,
   ]

@@ -6,6 +6,11 @@ import { brand } from '../definitions/brand.ts'
 import { oneLine } from './excerpt.ts'
 import { NOTE_LABEL, USER_LABEL } from './labels.ts'
 
+interface Listed {
+  name: string
+  description: string
+}
+
 export interface PromptSources {
   agent: Agent
   mode: Mode
@@ -14,7 +19,13 @@ export interface PromptSources {
   /** The names of the tools in the request. */
   tools: string[]
   /** The agents that it may call on. */
-  colleagues: { name: string; description: string }[]
+  colleagues: Listed[]
+  /** The tools that `tool_search` can load. */
+  loadable: Listed[]
+  skills: Listed[]
+  loadedSkills: string[]
+  /** In tokens. */
+  window: number
   memory?: {
     project?: string
     agent?: string
@@ -62,11 +73,8 @@ export function systemPrompt(sources: PromptSources): string {
     CORE,
     SAFETY,
     environment(sources),
-    instructions(sources.agent),
-    paragraphs([
-      toolAdvice(sources.tools),
-      directory('Agents you can call on', sources.colleagues),
-    ]),
+    paragraphs([instructions(sources.agent), ...sources.loadedSkills]),
+    paragraphs([toolAdvice(sources.tools), ...directories(sources)]),
     HEURISTICS,
     sessionContext(sources),
   ]
@@ -95,11 +103,27 @@ function toolAdvice(tools: string[]): string {
   return lines.length === 0 ? '' : `# Tools\n${lines.map(([, line]) => `- ${line}`).join('\n')}`
 }
 
-function directory(title: string, items: { name: string; description: string }[]): string {
-  const lines = items.map(({ name, description }) =>
-    description ? `- ${name}: ${oneLine(description, 300)}` : `- ${name}`,
+function directories({ loadable, skills, colleagues, window }: PromptSources): string[] {
+  // Each may take about a tenth of the window.
+  const room = window * 0.4
+  return [
+    directory('More tools. Load one with tool_search before you call it', loadable, room),
+    directory('Skills. When one fits the job, load it with the skill tool first', skills, room),
+    directory('Agents that you can call on', colleagues, room),
+  ]
+}
+
+/** Descriptions are shortened to fit the room, and after them the list itself. */
+function directory(title: string, items: Listed[], room: number): string {
+  if (items.length === 0) return ''
+  const names = items.reduce((sum, { name }) => sum + name.length + 5, 0)
+  const each = Math.min(1024, Math.floor((room - names) / items.length))
+  const fitting = items.slice(0, Math.ceil((items.length * room) / names))
+  const lines = fitting.map(({ name, description }) =>
+    description && each >= 20 ? `- ${name}: ${oneLine(description, each)}` : `- ${name}`,
   )
-  return lines.length === 0 ? '' : `## ${title}\n${lines.join('\n')}`
+  if (fitting.length < items.length) lines.push(`- and ${items.length - fitting.length} more`)
+  return `## ${title}\n${lines.join('\n')}`
 }
 
 function sessionContext({ mode, tools, memory }: PromptSources): string {

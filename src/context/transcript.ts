@@ -16,6 +16,7 @@ export type Part =
   | Iteration
   | ({ kind: 'user'; seq: number; runId: string; midway: boolean } & Body<'user'>)
   | { kind: 'note' | 'gap'; seq: number; text: string }
+  | ({ kind: 'skill'; seq: number } & Body<'skill'>)
 
 export class Transcript {
   /** The number of the last entry taken in. */
@@ -84,6 +85,9 @@ export class Transcript {
         break
       case 'note':
       case 'gap':
+        this.parts.push({ kind, seq, ...body })
+        break
+      case 'skill':
         this.parts.push({ kind, seq, ...body })
         break
       case 'assistant':

@@ -1,5 +1,6 @@
 // The grammar of permission rules: `tool` or `tool(spec)`. What a rule then matches is policy/'s job.
 // A rule that could never match is an error, because a deny that does nothing looks like safety.
+import { mcpPrefix, mcpToolName } from './mcp.ts'
 
 export type Rule = { text: string } & (
   | { kind: 'tool'; tool: string }
@@ -55,12 +56,15 @@ export function parseRule(text: string): Rule {
 
 function bareRule(text: string, tool: string): Rule {
   const name = tool.replace(/__\*$/, '')
-  const isServer = /^mcp__./.test(name) && (name !== tool || !name.slice(5).includes('__'))
-  if (isServer) return { text, kind: 'server', prefix: `${name}__` }
-  if (name !== tool || name === 'mcp__') {
+  const [, server, member] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? []
+  if (server === undefined) {
+    if (name === tool && name !== 'mcp__') return { text, kind: 'tool', tool }
     throw malformed(text, 'name a server or one of its tools: mcp__server, mcp__server__tool')
   }
-  return { text, kind: 'tool', tool }
+  // A rule may spell a name as its server does, while the tool goes by one that providers accept.
+  if (name !== tool || member === undefined)
+    return { text, kind: 'server', prefix: mcpPrefix(name.slice(5)) }
+  return { text, kind: 'tool', tool: mcpToolName(server, member) }
 }
 
 function narrowRule(text: string, tool: string, spec: string): Rule {

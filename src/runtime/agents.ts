@@ -1,10 +1,9 @@
-import type { Agent, ListedAgent } from '../definitions/agent.ts'
+import type { ListedAgent } from '../definitions/agent.ts'
 import { DefinitionError } from '../definitions/error.ts'
-import type { Services } from '../steps/services.ts'
-import { toolWarnings } from '../steps/toolbox.ts'
 import { DEFAULT_LIMIT, pageOf } from './paging.ts'
 import type { Runtime } from './runtime.ts'
 import type { AgentView, Page } from './views.ts'
+import { warningsAbout } from './warnings.ts'
 
 /** By name. A broken agent is listed with its error. */
 export function listAgents(
@@ -34,10 +33,4 @@ function agentView(runtime: Runtime, listed: ListedAgent): AgentView {
   const { name, description, source, folder, model, modes } = listed.agent
   const warnings = warningsAbout(runtime.services, listed.agent)
   return { name, description, source, folder, model, modes, error: null, warnings }
-}
-
-export function warningsAbout(services: Services, agent: Agent): string[] {
-  return [
-    ...new Set(Object.values(agent.modes).flatMap((offer) => toolWarnings(services, agent, offer))),
-  ]
 }

@@ -1,4 +1,5 @@
 // Checks a project's definitions, and its models by using them. It needs no database.
+import { pino } from 'pino'
 import type { Catalog } from '../definitions/catalog.ts'
 import { DefinitionError } from '../definitions/error.ts'
 import type { Model } from '../definitions/model.ts'
@@ -6,9 +7,9 @@ import { systemClock } from '../engine/clock.ts'
 import { replyCalls, replyText } from '../models/message.ts'
 import { RequestWriter } from '../models/request.ts'
 import type { Services } from '../steps/services.ts'
-import { warningsAbout } from './agents.ts'
 import { Keyring } from './keyring.ts'
-import { servicesFor } from './services.ts'
+import { closeServices, servicesFor } from './services.ts'
+import { warningsAbout } from './warnings.ts'
 
 export interface Check {
   subject: string
@@ -36,6 +37,7 @@ export async function* examine(
     keyring: new Keyring(catalog),
     clock: systemClock,
     random: Math.random,
+    log: pino({ enabled: false }),
   })
   /** The models in use, and whether each has to call tools. */
   const roles = new Map([
@@ -56,9 +58,26 @@ export async function* examine(
     if (listed.agent.model) roles.set(listed.agent.model, true)
   }
   try {
+    if (!offline) yield* checkServers(services)
     yield* checkModels(services, roles, offline)
   } finally {
-    await services.models.close()
+    await closeServices(services)
+  }
+}
+
+async function* checkServers(services: Services): AsyncGenerator<Check> {
+  const entries = services.catalog.settings().mcpServers
+  const { signal } = new AbortController()
+  const listings = Object.keys(entries).map(async (name) => ({
+    name,
+    ...(await services.mcp.tools(entries, [name], signal)),
+  }))
+  for (const { name, tools, problems } of await Promise.all(listings)) {
+    const subject = `MCP server ${name}`
+    const status = tools.length > 0 ? 'warning' : 'error'
+    for (const { error } of problems)
+      yield { subject, status, message: services.secrets().redact(error) }
+    if (problems.length === 0) yield { subject, status: 'ok', message: `${tools.length} tools` }
   }
 }
 

@@ -11,7 +11,7 @@ import type { Services } from '../steps/services.ts'
 import { agentWorkflow } from '../steps/workflow.ts'
 import { migrations } from './format.ts'
 import { Listeners } from './listeners.ts'
-import { servicesFor, type ServiceOptions } from './services.ts'
+import { closeServices, servicesFor, type ServiceOptions } from './services.ts'
 import { removeSpool, sweepSpool } from './spool.ts'
 
 export interface Runtime {
@@ -29,7 +29,6 @@ export interface Runtime {
 export interface RuntimeOptions extends ServiceOptions {
   db: Db
   scope: LocalDispatcherOptions['scope']
-  log: Logger
 }
 
 export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
@@ -59,13 +58,14 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     log,
     startedAt: clock.now(),
     async start() {
+      await services.mcp.reap().catch(report)
       await engine.start()
       await sweepSpool(services, db).catch(report)
     },
     async stop() {
       listeners.close()
       await engine.stop()
-      await services.models.close()
+      await closeServices(services)
     },
   }
 }

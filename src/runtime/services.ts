@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import type { Logger } from 'pino'
 import { MemoryFolder } from '../context/memory/files.ts'
 import { Memory } from '../context/memory/memory.ts'
 import type { Catalog } from '../definitions/catalog.ts'
@@ -8,6 +9,7 @@ import { ModelClient } from '../models/client.ts'
 import { Guard } from '../policy/guard.ts'
 import type { Services } from '../steps/services.ts'
 import { builtInTools } from '../tools/built-in.ts'
+import { McpServers } from '../tools/mcp/servers.ts'
 import { memoryTools } from '../tools/memory.ts'
 import type { Keyring } from './keyring.ts'
 
@@ -15,6 +17,7 @@ export interface ServiceOptions {
   catalog: Catalog
   keyring: Keyring
   clock: Clock
+  log: Logger
   random(this: void): number
 }
 
@@ -22,7 +25,7 @@ export function databaseOf(catalog: Catalog): string {
   return catalog.settings().storage.path ?? join(catalog.project.instance, 'data.db')
 }
 
-export function servicesFor({ catalog, keyring, clock, random }: ServiceOptions): Services {
+export function servicesFor({ catalog, keyring, clock, random, log }: ServiceOptions): Services {
   const { project } = catalog
   const memory = new Memory(new MemoryFolder(project))
   return {
@@ -31,11 +34,22 @@ export function servicesFor({ catalog, keyring, clock, random }: ServiceOptions)
     random,
     models: new ModelClient(project.env),
     guard: new Guard({ project, database: databaseOf(catalog) }),
-    tools: [...builtInTools, ...memoryTools(memory)],
+    tools: builtInTools,
+    memoryTools: memoryTools(memory),
+    mcp: new McpServers({
+      project,
+      folder: join(project.instance, 'mcp'),
+      environment: () => keyring.environment(),
+      log: (message) => log.warn(message),
+    }),
     ids: sortableIds(clock),
     secrets: () => keyring.secrets(),
     environment: () => keyring.environment(),
     spoolOf: (runId) => join(project.instance, 'spool', runId),
     attachmentsOf: (sessionId) => join(project.instance, 'attachments', sessionId),
   }
+}
+
+export async function closeServices({ models, mcp }: Services): Promise<void> {
+  await Promise.all([models.close(), mcp.close()])
 }

@@ -6,7 +6,7 @@ import type { Iteration } from '../context/transcript.ts'
 import { next } from '../engine/workflow.ts'
 import { replyCalls } from '../models/message.ts'
 import { closeWith, type AgentStep, type Frame } from './frame.ts'
-import { takeMail } from './intake.ts'
+import { takeMail, type Intake } from './intake.ts'
 import { standingOf } from './limits.ts'
 import { renewPrompt } from './prompt.ts'
 import { fillOf } from './request.ts'
@@ -21,21 +21,35 @@ export const assemble: AgentStep = {
 
     const effects = frame.state.begun ? [] : await renewPrompt(frame)
     effects.push(...mail.effects)
-    const hops = Math.max(frame.state.hops, mail.hops)
-    let state: AgentState = { ...frame.state, begun: true, hops }
-    if (state.answered && mail.chars === 0) return next('join', state, { effects })
+    let state = afterIntake(frame.state, mail)
+    if (state.forks || state.answered) return next('join', state, { effects })
 
     const { over, near } = await standingOf(frame)
     if (over) return closeWith(over, state, { effects })
     for (const text of reminders(frame, near)) effects.push(append('note', { text }))
     state = {
       ...state,
-      answered: undefined,
       recovered: undefined,
       warned: state.warned || Boolean(near),
     }
     return next((await crowds(frame, mail.chars)) ? 'mask' : 'call-model', state, { effects })
   },
+}
+
+function afterIntake(state: AgentState, { hops, chars, skills }: Intake): AgentState {
+  const forks = skills.flatMap(({ fork }) => fork ?? [])
+  const invoked = new Set([
+    ...(state.invoked ?? []),
+    ...skills.flatMap(({ grants }) => grants ?? []),
+  ])
+  return {
+    ...state,
+    begun: true,
+    hops: Math.max(state.hops, hops),
+    answered: chars === 0 ? state.answered : undefined,
+    forks: forks.length > 0 ? forks : undefined,
+    invoked: invoked.size > 0 ? [...invoked] : undefined,
+  }
 }
 
 function reminders({ state, transcript }: Frame, near: string | undefined): string[] {

@@ -5,7 +5,9 @@ import type { Policy } from '../policy/policy.ts'
 import type { Call } from '../tools/tool.ts'
 import type { Requested } from './calls.ts'
 import type { Frame } from './frame.ts'
+import { loadTools, offeredTools } from './prompt.ts'
 import { ownFolders } from './rules.ts'
+import { useSkill } from './skills.ts'
 import { teamOf } from './team.ts'
 
 interface Terms {
@@ -43,6 +45,11 @@ export function callContext(frame: Frame, call: Requested, terms: Terms): Call {
       resultLimit,
       recall: (id) => recall(frame, id),
     },
+    library: {
+      skill: (name, args) => useSkill(frame, name, args),
+      loadable: async () => (await offeredTools(frame)).loadable,
+      load: (tools) => loadTools(frame, tools),
+    },
     get team() {
       return teamOf(frame)
     },
@@ -52,7 +59,7 @@ export function callContext(frame: Frame, call: Requested, terms: Terms): Call {
 async function recall({ context }: Frame, id: string): ReturnType<Call['transcript']['recall']> {
   const seq = Number(/^r?(\d{1,9})$/.exec(id)?.[1] ?? 0)
   const [entry] = seq > 0 ? typed(await context.journal.read(seq - 1, seq)) : []
-  if (entry?.kind === 'user') return entry.body
+  if (entry?.kind === 'user' || entry?.kind === 'skill') return entry.body
   if (entry?.kind !== 'result') return undefined
   const { text, whole, images } = entry.body
   return { text: whole === undefined ? text : ((await context.document(whole)) as string), images }

@@ -1,7 +1,7 @@
 // Every ending passes through here. It stops what the run left running and answers its dangling
 // calls, so that the transcript is valid for whatever comes next in the session. It must work
 // whatever state the settings are in.
-import { append } from '../context/entries.ts'
+import { append, type Pending } from '../context/entries.ts'
 import { readRun, type Outcome } from '../engine/records.ts'
 import { unfinishedIn } from '../engine/waits-for.ts'
 import { end, type Effect } from '../engine/workflow.ts'
@@ -31,6 +31,7 @@ export const close: AgentStep = {
         results.add(call, await abandon(frame, call, why))
     }
     const effects: Effect[] = results.effects
+    for (const fork of state.forks ?? []) effects.push(...callOff(fork))
     if (outcome.status !== 'completed' && state.begun && awaitsReply(frame)) {
       effects.push(append('gap', { text: `(No answer: this run ${why}.)` }))
     }
@@ -68,14 +69,15 @@ function awaitsReply({ transcript }: Frame): boolean {
   return last?.kind === 'iteration' ? callsOf(last).length > 0 : last?.kind !== 'gap'
 }
 
+function callOff(pending: Pending): Effect[] {
+  return 'runId' in pending ? [{ kind: 'cancel', runId: pending.runId }] : []
+}
+
 async function abandon(frame: Frame, call: Requested, why: string): Promise<Output> {
   const { state, context, services, transcript } = frame
   const stopped = `Stopped: the run ${why}.`
   const pending = transcript.current?.pending.get(call.index)?.pending
-  if (pending) {
-    const effects: Effect[] = 'runId' in pending ? [{ kind: 'cancel', runId: pending.runId }] : []
-    return { text: stopped, failed: true, effects }
-  }
+  if (pending) return { text: stopped, failed: true, effects: callOff(pending) }
 
   const replay = state.batch?.grants.some(({ index }) => index === call.index) && state.batch.replay
   if (replay === 'once' || replay === 'keyed') {

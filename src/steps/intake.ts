@@ -6,6 +6,7 @@ import { readRun } from '../engine/records.ts'
 import type { Effect } from '../engine/workflow.ts'
 import type { Frame } from './frame.ts'
 import { consume, mailFor, send, sessionMail, type Mail } from './mail.ts'
+import { invokeSkill, type Invoked } from './skills.ts'
 import { describeTask } from './task-report.ts'
 import { resultLimitOf } from './window.ts'
 
@@ -14,6 +15,7 @@ export interface Intake {
   /** How much text was taken in. */
   chars: number
   hops: number
+  skills: Invoked[]
   /** The run that took this one's own message in, while it was still queued. */
   takenBy?: string
 }
@@ -21,7 +23,7 @@ export interface Intake {
 export async function takeMail(frame: Frame): Promise<Intake> {
   const { state, context } = frame
   const { id, sessionId } = context.run
-  const intake: Intake = { effects: [], chars: 0, hops: 0 }
+  const intake: Intake = { effects: [], chars: 0, hops: 0, skills: [] }
   const mail = await mailFor(context, 'taken', 'notice', 'nudge', 'interjection')
   if (state.begun && mail.length === 0) return intake
   const takenBy = mail.find((signal) => signal.name === 'taken')?.payload.runId
@@ -35,6 +37,9 @@ export async function takeMail(frame: Frame): Promise<Intake> {
     const { hops, ...message } = input.payload
     intake.effects.push(consume(input), append('user', { ...message, input: runId === id }))
     if (runId !== id) intake.effects.push(send({ sessionId, runId }, 'taken', { runId: id }))
+    const skill = invokeSkill(frame, message)
+    if (skill) intake.skills.push(skill)
+    intake.effects.push(...(skill?.effects ?? []))
     intake.chars += message.text.length + 1
     intake.hops = Math.max(intake.hops, hops)
   }

@@ -1,5 +1,6 @@
 // Collects the results of pending calls, and waits for those that have yet to come.
-import type { Pending } from '../context/entries.ts'
+import { append, type Pending } from '../context/entries.ts'
+import { excerpt } from '../context/excerpt.ts'
 import { watchedBy } from '../engine/waits-for.ts'
 import { next, wait, type Effect } from '../engine/workflow.ts'
 import { replyText } from '../models/message.ts'
@@ -10,6 +11,7 @@ import { deadlock } from './deadlock.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
 import { mailFor } from './mail.ts'
 import { Results } from './results.ts'
+import { resultLimitOf } from './window.ts'
 
 export const join: AgentStep = {
   // A wait is committed before the search for a cycle. Of two runs that begin to wait for each
@@ -18,6 +20,7 @@ export const join: AgentStep = {
 
   async run(frame) {
     const { state, transcript } = frame
+    if (state.forks) return awaitForks(frame, state.forks)
     if (state.answered) return awaitSubscriptions(frame)
     if (!state.joining) return next('mask', state)
 
@@ -62,6 +65,27 @@ function termsOf({ context }: Frame, open: { call: Requested; pending: Pending }
   if (names.length > 0)
     return { reason: 'signal', signals, until, detail: { name: names[0], names } }
   return { reason: 'sleep', until }
+}
+
+async function awaitForks(frame: Frame, forks: Pending[]): Promise<Next> {
+  const collector = await Collector.of(frame, forks)
+  const { effects } = collector
+  const open: Pending[] = []
+  for (const fork of forks) {
+    const collected = await collector.collect(fork)
+    const report = collected && excerpt(collected.text, resultLimitOf(frame))
+    if (report === undefined) open.push(fork)
+    else
+      effects.push(
+        append('note', {
+          text: `The skill has run as a sub-agent. Pass on what it reports:\n${report}`,
+        }),
+      )
+  }
+  if (open.length === 0) return next('assemble', { ...frame.state, forks: undefined }, { effects })
+  const runIds = open.flatMap((fork) => ('runId' in fork ? fork.runId : []))
+  const terms = { reason: 'agent', signals: ['ended'], detail: { runIds } }
+  return wait('join', { ...frame.state, forks: open }, terms, { effects })
 }
 
 /** The model has answered, but asked to hear of tasks that have yet to end. */

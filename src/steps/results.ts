@@ -25,7 +25,7 @@ export class Results {
 
   add(call: Requested, output: Output, more?: Pick<Result, 'said' | 'settles'>): void {
     const { index, name: tool } = call
-    const { pending, images, failed } = output
+    const { pending, images, failed, skill } = output
     this.effects.push(...(output.effects ?? []))
     if (pending) {
       const subagent = 'runId' in pending ? pending : undefined
@@ -43,7 +43,17 @@ export class Results {
     const unknown = output.unknown ? fingerprint(call) : undefined
     const awaited = this.#frame.transcript.current?.pending.get(index)?.pending
     this.effects.push(
-      append('result', { index, tool, text, whole: whole?.hash, images, failed, unknown, ...more }),
+      append('result', {
+        index,
+        tool,
+        text,
+        whole: whole?.hash,
+        images,
+        failed,
+        unknown,
+        skill,
+        ...more,
+      }),
       activity(
         call,
         failed ? 'failed' : 'completed',

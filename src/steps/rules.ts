@@ -5,14 +5,20 @@ import type { Permissions } from '../definitions/permissions.ts'
 import { readSession } from '../engine/records.ts'
 import { hookCommands, Hooks } from '../policy/hooks.ts'
 import { Policy, type PolicyOptions } from '../policy/policy.ts'
+import { mcpCommands } from '../tools/mcp/servers.ts'
 import type { Frame } from './frame.ts'
 import type { Services } from './services.ts'
 import type { SessionData } from './state.ts'
+import { skillsOf } from './toolbox.ts'
 
 export async function policyOf(frame: Frame): Promise<Policy> {
   const { state, context, services, agent, mode, session } = frame
   const own = currentRules(services, agent, mode)
   const rules = { deny: [...own.deny], ask: [...own.ask], allow: [...own.allow, ...session.allow] }
+  const skills = skillsOf(frame)
+  for (const { name, allowedTools } of state.invoked ? skills : []) {
+    if (state.invoked?.includes(name)) rules.allow.push(...allowedTools)
+  }
   for (const ancestor of state.lineage) {
     if (ancestor.definition === state.definition && ancestor.mode === mode) continue
     const stored = (await context.document(ancestor.definition)) as Agent
@@ -25,7 +31,8 @@ export async function policyOf(frame: Frame): Promise<Policy> {
     const origin = await context.read((sql) => readSession(sql, id))
     if (origin) rules.allow.push(...(origin.data as SessionData).allow)
   }
-  const scope = { workspace: session.workspace, readable: [agent.folder], own: ownFolders(frame) }
+  const readable = [agent.folder, ...skills.map(({ folder }) => folder)]
+  const scope = { workspace: session.workspace, readable, own: ownFolders(frame) }
   return policyFor(services, rules, scope)
 }
 
@@ -35,7 +42,7 @@ export function policyFor(
   { deny, ask, allow }: Permissions,
   scope: Pick<PolicyOptions, 'workspace' | 'readable' | 'own'>,
 ): Policy {
-  const { permissions, hooks } = catalog.settings()
+  const { permissions, hooks, mcpServers } = catalog.settings()
   const rules = {
     deny: [...permissions.deny, ...deny],
     ask: [...permissions.ask, ...ask],
@@ -46,7 +53,7 @@ export function policyFor(
     rules,
     guard,
     project: catalog.project,
-    commands: hookCommands(hooks),
+    commands: [...hookCommands(hooks), ...mcpCommands(mcpServers, catalog.project.env)],
   })
 }
 

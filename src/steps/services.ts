@@ -4,6 +4,7 @@ import type { Ids } from '../engine/ids.ts'
 import type { ModelClient } from '../models/client.ts'
 import type { Guard } from '../policy/guard.ts'
 import type { Secrets } from '../policy/secrets.ts'
+import type { McpServers } from '../tools/mcp/servers.ts'
 import type { Tool } from '../tools/tool.ts'
 
 /** What the steps of every run share. */
@@ -14,6 +15,8 @@ export interface Services {
   guard: Guard
   /** The built-in tools. */
   tools: Tool[]
+  memoryTools: Tool[]
+  mcp: McpServers
   ids: Ids
   random(): number
   /** Never throws, whatever state the settings are in. */

@@ -1,5 +1,6 @@
 // The state of an agent's run. It is a stored format, and it is small: whatever can grow is in the
 // journal or a document, and the state only refers to it.
+import type { Pending } from '../context/entries.ts'
 import type { Mode } from '../definitions/agent.ts'
 import type { Budget } from '../definitions/budget.ts'
 import type { Outcome } from '../engine/records.ts'
@@ -81,6 +82,11 @@ export interface AgentState extends Heritage {
   iterations: number
   usage: TokenUsage
   progress?: { data: unknown }
+
+  /** Skills that a person invoked, whose `allowed-tools` apply. */
+  invoked?: string[]
+  /** Skills that a message invoked as sub-agents. The model is called once they have ended. */
+  forks?: Pending[]
 
   /** The calls that `execute` is to run. */
   batch?: { grants: Grant[]; replay: Replay }

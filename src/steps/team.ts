@@ -1,32 +1,33 @@
 // How a run starts other runs and follows them. A thrown error is the call's result.
 import { hash } from 'node:crypto'
-import { permits, type Agent, type Mode } from '../definitions/agent.ts'
 import { readRun, type Run } from '../engine/records.ts'
 import { unfinishedIn } from '../engine/waits-for.ts'
-import type { Effect } from '../engine/workflow.ts'
 import type { Letter, Team } from '../tools/team.ts'
 import type { Output } from '../tools/tool.ts'
+import { assertReachable, reachableAgent, spawn, startChild, untilEnded } from './children.ts'
 import { deadlock } from './deadlock.ts'
 import type { Frame } from './frame.ts'
 import { AGENT_WORKFLOW, combine, launch, sequelTo, type Launch } from './launch.ts'
 import type { Heritage } from './state.ts'
 import { describeTask } from './task-report.ts'
 
-const MAX_DEPTH = 8
 const MAX_HOPS = 32
 
 export function teamOf(frame: Frame): Team {
   const { context } = frame
   return {
     async spawn({ agent, instruction, returnMode = 'summary' }) {
-      const condense = returnMode === 'summary'
-      const { id, effects } = startChild(frame, agent, 'subagent', instruction, { condense })
-      const pending = { kind: 'spawn', runId: id, agent, returnMode } as const
-      return { text: '', pending, effects: [...effects, untilEnded(frame, id)] }
+      return { text: '', ...spawn(frame, reachableAgent(frame, agent), instruction, returnMode) }
     },
 
-    async createTask({ agent, input, priority, tags }) {
-      const { id, effects } = startChild(frame, agent, 'task', input, { priority, tags })
+    async createTask({ agent, input, ...options }) {
+      const { id, effects } = startChild(
+        frame,
+        reachableAgent(frame, agent),
+        'task',
+        input,
+        options,
+      )
       return { text: `Created the task ${id}`, effects }
     },
 
@@ -49,36 +50,6 @@ export function teamOf(frame: Frame): Team {
     respond: (taskId, message) => respond(frame, taskId, message),
     subscribe: (taskId) => subscribe(frame, taskId),
   }
-}
-
-function assertReachable({ offer }: Frame, name: string): void {
-  if (permits(offer.allowedAgents, offer.disallowedAgents, name)) return
-  throw new Error(`You may not call on the agent "${name}".`)
-}
-
-function startChild(frame: Frame, name: string, mode: Mode, text: string, more: Partial<Launch>) {
-  const { state, context, services, agent, session } = frame
-  assertReachable(frame, name)
-  if (state.depth >= MAX_DEPTH) {
-    throw new Error(
-      `Agents may be nested ${MAX_DEPTH} deep, and you are at that depth. Do it yourself.`,
-    )
-  }
-  return launch(services, {
-    ...more,
-    agent: services.catalog.agent(name),
-    mode,
-    session: { id: services.ids('ses'), data: { workspace: session.workspace, allow: [] } },
-    message: { text, from: agent.name },
-    parent: context.run,
-    heritage: { ...state, depth: state.depth + 1 },
-    priority: more.priority ?? context.run.priority,
-  })
-}
-
-function untilEnded({ context: { run } }: Frame, watchedId: string): Effect {
-  const to = { sessionId: run.sessionId, runId: run.id }
-  return { kind: 'watch', watchedId, to, name: 'ended', reason: null }
 }
 
 /** A message goes to the agent's unfinished run in this tree, or else to a chat kept for the pair. */
@@ -112,7 +83,7 @@ async function envelope(frame: Frame, letter: Letter, followup = false): Promise
       heritage: combine(sequel.heritage, heritage),
     }
   }
-  const target: Agent = services.catalog.agent(letter.agent)
+  const target = services.catalog.agent(letter.agent)
   const pair = hash('sha256', JSON.stringify([agent.name, target.name, session.workspace]))
   const chat = { id: `ses_pair${pair.slice(0, 22)}`, data }
   return { ...common, agent: target, mode: 'chat', session: chat, heritage }

@@ -8,10 +8,13 @@ import { readFile } from './files/read-file.ts'
 import { writeFile } from './files/write-file.ts'
 import { logWrite, progressPush } from './reporting.ts'
 import { resultRead } from './result-read.ts'
+import { skill } from './skill.ts'
 import { taskCreate, taskFail, taskRespond, taskStatus, taskSubscribe } from './tasks.ts'
 import { todoRead, todoWrite } from './todos.ts'
+import { toolSearch } from './tool-search.ts'
 import type { Tool } from './tool.ts'
 import { askUser, signalWait, sleep } from './waiting.ts'
+import { webFetch } from './web/web-fetch.ts'
 
 /** Offered only to an agent that has other agents to call on. */
 export const teamTools: Tool[] = [
@@ -33,7 +36,10 @@ export const builtInTools: Tool[] = [
   listDir,
   glob,
   grep,
+  webFetch,
   resultRead,
+  skill,
+  toolSearch,
   todoWrite,
   todoRead,
   askUser,

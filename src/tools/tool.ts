@@ -55,6 +55,12 @@ export interface Call {
     recall(id: string): Promise<{ text: string; images?: Image[] } | undefined>
   }
   team: Team
+  library: {
+    skill(name: string, args: string): Promise<Output>
+    /** The tools whose schemas are in the request only once they have been loaded. */
+    loadable(): Promise<Tool[]>
+    load(tools: Tool[]): Promise<Effect[]>
+  }
 }
 
 export interface Output {
@@ -68,6 +74,8 @@ export interface Output {
   giveUp?: boolean
   /** The result will come later, in place of `text`. The run waits for it at no cost. */
   pending?: Pending
+  /** The text is this skill, which is never masked and is kept through a compaction. */
+  skill?: string
   /** Committed with the result. */
   effects?: Effect[]
   /** Becomes the run's `progressState`. */

@@ -75,6 +75,11 @@ export function turns(...answers: (Answer | Script)[]): Script {
   }
 }
 
+/** A tool's own text, without the runtime's notes that were joined to it. */
+export function withoutNotes(result: string): string {
+  return result.split('\n\n[Runtime note]')[0]
+}
+
 const BYTES_PER_TOKEN = 4
 const TOKENS_PER_IMAGE = 1000
 

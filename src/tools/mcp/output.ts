@@ -1,8 +1,8 @@
 // Puts the outcome of a call in the terms that a model reads.
 import { isDeepStrictEqual } from 'node:util'
 import { isObject, type JsonObject } from '../../definitions/json.ts'
-import type { Image, Output, Replay } from '../tool.ts'
 import { asImage, SHOWN_IMAGES } from '../image.ts'
+import type { Image, Output, Replay } from '../tool.ts'
 import type { Outcome } from './connection.ts'
 
 export function present(outcome: Outcome, replay: Replay): Output {

@@ -1,8 +1,8 @@
 import { Type } from 'typebox'
+import { asImage, SHOWN_IMAGES } from '../image.ts'
 import { defineTool, type Output } from '../tool.ts'
 import { convert } from './converter.ts'
 import { type Download, download, RedirectNotFollowed } from './download.ts'
-import { asImage, SHOWN_IMAGES } from '../image.ts'
 
 const MAX_BYTES = 5 * 1024 * 1024
 const SNIFF_CHARS = 1024
