@@ -1,6 +1,7 @@
 // Writes that are on disk when they return. Built-ins only: the bash wrapper loads this too.
-import { mkdir, open } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { randomUUID } from 'node:crypto'
+import { mkdir, open, rename } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
 
 /** A new, renamed or removed name survives a power cut only once its folder is synced. */
 export async function syncFolder(path: string): Promise<void> {
@@ -33,4 +34,12 @@ export async function writeSynced(path: string, content: string | Uint8Array): P
   } finally {
     await file.close()
   }
+}
+
+/** Puts a file that only its owner can read in place, whole or not at all. */
+export async function replaceSynced(path: string, content: string | Uint8Array): Promise<void> {
+  const staged = join(dirname(path), `.${randomUUID()}.staged`)
+  await writeSynced(staged, content)
+  await rename(staged, path)
+  await syncFolder(dirname(path))
 }

@@ -1,0 +1,217 @@
+// Real processes, and real SIGKILLs.
+import { existsSync, renameSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { findProject } from '../../src/definitions/project.ts'
+import { cli, launch, serve } from '../support/cli.ts'
+import { call, turns, withoutNotes } from '../support/model-server.ts'
+import { createProject, customTool } from '../support/project.ts'
+import { eventually, fileText, isRunning, never } from '../support/waiting.ts'
+
+const bashAllowed = { permissions: { allow: ['bash'] } }
+
+test('20 tasks append their lines once each, through SIGKILLs at random moments', async () => {
+  const [TASKS, LINES] = [20, 4]
+  const names = Array.from({ length: TASKS }, (_, task) => `task${task}`)
+  let replies = 0
+  const sandbox = await createProject({
+    settings: bashAllowed,
+    files: { shared: 'END' },
+    script({ input, turn }) {
+      // Each reply is unique, so a request shows which of them were committed.
+      const text = `reply ${++replies}`
+      const line = `${input} ${turn}`
+      if (turn === LINES) return text
+      const edit = call('edit_file', {
+        path: 'shared',
+        old_string: 'END',
+        new_string: `${line}\nEND`,
+      })
+      return {
+        text,
+        ...(turn === 1 ? call('bash', { command: `echo ${line} >> ${input}` }) : edit),
+      }
+    },
+  })
+  let server = await serve(sandbox)
+  const runs = await Promise.all(names.map((name) => server.start(name)))
+
+  const committedAt: { requests: number; iterations: Map<string, number> }[] = []
+  for (const more of fc.sample(fc.integer({ min: 1, max: 16 }), { seed: 7, numRuns: 5 })) {
+    await sandbox.model.received(sandbox.model.requests.length + more)
+    const listed = await server.all('/runs')
+    await server.kill()
+    const iterations = new Map<string, number>(listed.map((run) => [run.input, run.iterations]))
+    committedAt.push({ requests: sandbox.model.requests.length, iterations })
+    server = await serve(sandbox)
+    for (const run of await server.all('/runs?status=waiting')) await server.act(run, 'resume')
+    if (sandbox.model.requests.length > TASKS * LINES) break
+  }
+  for (const run of runs) {
+    while ((await server.settled(run)).waiting?.reason === 'crash_loop')
+      await server.act(run, 'resume')
+    expect((await server.settled(run)).status).toBe('completed')
+  }
+
+  const expected = names.flatMap((name) => [0, 2, 3].map((turn) => `${name} ${turn}`))
+  expect(sandbox.read('shared').split('\n').sort()).toEqual([...expected, 'END'].sort())
+  for (const name of names) expect(sandbox.read(name)).toBe(`${name} 1\n`)
+  expect(committedAt.length).toBeGreaterThan(1)
+  for (const { requests, iterations } of committedAt) {
+    const repeated = sandbox.model.requests
+      .slice(requests)
+      .filter(({ input, turn }) => turn < iterations.get(input)!)
+    expect(repeated).toEqual([])
+  }
+  // A reply that any request was built on is in every later request of its task.
+  for (const name of names) {
+    const histories = sandbox.model.requests
+      .filter(({ input }) => input === name)
+      .map(({ raw }) => raw.match(/reply \d+"/g)?.join() ?? '')
+    for (const [at, history] of histories.slice(1).entries())
+      expect(history.startsWith(histories[at])).toBe(true)
+  }
+})
+
+test('a command outlives the server: one execution, with its real output and exit code', async () => {
+  const command = 'echo x >> executions; sleep 3; echo done; exit 7'
+  const sandbox = await createProject({
+    settings: bashAllowed,
+    script: turns(call('bash', { command }), 'Noted.'),
+  })
+  const first = await serve(sandbox)
+  const run = await first.start()
+  await fileText(sandbox.path('executions'))
+  await first.kill()
+
+  const second = await serve(sandbox)
+  expect((await second.settled(run)).status).toBe('completed')
+  expect(sandbox.model.requests[1].results.map(withoutNotes)).toEqual(['done\nExit code: 7'])
+  expect(sandbox.read('executions')).toBe('x\n')
+  await eventually(() => !existsSync(join(sandbox.project.instance, 'spool', run.id)))
+})
+
+test('a time-out holds while the server is down', async () => {
+  const args = { command: 'echo $$ > pid; sleep 600', timeoutSeconds: 1 }
+  const sandbox = await createProject({
+    settings: bashAllowed,
+    script: turns(call('bash', args), 'Noted.'),
+  })
+  const first = await serve(sandbox)
+  const run = await first.start()
+  const pid = await fileText(sandbox.path('pid'))
+  await first.kill()
+  await eventually(() => !isRunning(pid))
+
+  await (await serve(sandbox)).settled(run)
+  expect(sandbox.model.requests[1].results[0]).toMatch(/timed out/i)
+})
+
+test('a command that a killed `run` left behind is ended by `cancel`, with no server', async () => {
+  const script = turns(call('bash', { command: 'sleep 600 & echo $! > pid; wait' }))
+  const sandbox = await createProject({ settings: bashAllowed, script })
+  const running = launch(sandbox, ['run', 'worker', 'Go.'])
+  const [id] = await running.prints('stderr', /run_\w+/)
+  const pid = await fileText(sandbox.path('pid'))
+  await running.kill()
+  expect(isRunning(pid)).toBe(true)
+  expect(await cli(sandbox, 'cancel', id)).toMatchObject({
+    code: 0,
+    stdout: `${id} is cancelled.\n`,
+  })
+  await eventually(() => !isRunning(pid))
+})
+
+test('each replay policy of a custom tool does what it says under SIGKILL', async () => {
+  // Hangs the first time, after its effect.
+  const source = (name: string) => `async (_, { workspace, idempotencyKey }) => {
+    const fs = require('fs'), file = workspace + '/${name}'
+    const again = fs.existsSync(file)
+    fs.appendFileSync(file, idempotencyKey + '\\n')
+    return again ? 'second time' : new Promise(() => {})
+  }`
+  const policies = ['repeat', 'keyed', 'once']
+  const sandbox = await createProject({
+    files: Object.assign(
+      {},
+      ...policies.map((replay) => customTool(replay, source(replay), { replay })),
+    ),
+    script: turns(
+      ({ input }) => call(input),
+      ({ results }) => withoutNotes(results[0]),
+    ),
+  })
+  const first = await serve(sandbox)
+  const runs = await Promise.all(policies.map((policy) => first.start(policy)))
+  const keys = await Promise.all(policies.map((policy) => fileText(sandbox.path(policy))))
+  await first.kill()
+
+  const outputs = (await Promise.all(runs.map((await serve(sandbox)).settled))).map(
+    ({ output }) => output,
+  )
+  expect(outputs).toEqual([
+    'second time',
+    'second time',
+    expect.stringContaining('outcome is unknown'),
+  ])
+  expect(policies.map(sandbox.read)).toEqual([keys[0].repeat(2), keys[1].repeat(2), keys[2]])
+})
+
+test('with no server, a command advances only the run that it is asked about', async () => {
+  const sandbox = await createProject({ script: never })
+  const server = await serve(sandbox)
+  const [one, other] = [await server.start('one'), await server.start('other')]
+  await sandbox.model.received(2)
+  await server.kill()
+
+  sandbox.model.script = ({ input }) => `Did ${input}.`
+  expect(await cli(sandbox, 'resume', one.id)).toMatchObject({ code: 0, stdout: 'Did one.\n' })
+  expect(sandbox.model.requests).toHaveLength(3)
+  expect(await cli(sandbox, 'resume', '--all')).toMatchObject({
+    code: 0,
+    stdout: `${other.id} completed\n`,
+  })
+})
+
+test('a full disk gives errors, and loses nothing that was acknowledged', async () => {
+  const sandbox = await createProject()
+  // No file may grow past 1 MB, which to SQLite is what a full disk is.
+  const full = await serve(sandbox, [], { via: ['bash', '-c', 'ulimit -f 1024; exec "$@"', '-'] })
+  const acknowledged: string[] = []
+  for (;;) {
+    const { status, body } = await full.send('POST', '/agents/worker/tasks', {
+      input: 'x'.repeat(20_000),
+    })
+    if (status === 202) acknowledged.push(body.id)
+    else {
+      expect([status, body.error.code]).toEqual([503, 'storage_failed'])
+      break
+    }
+  }
+  expect(acknowledged.length).toBeGreaterThan(0)
+  expect((await full.get('/health')).status).toBe('ok')
+  await full.kill()
+
+  const roomy = await serve(sandbox)
+  expect((await roomy.all('/runs')).map(({ id }) => id).reverse()).toEqual(acknowledged)
+  for (const id of acknowledged) expect((await roomy.settled(id)).status).toBe('completed')
+})
+
+test('a project that has moved is named at the start, and --adopt takes its runs over', async () => {
+  const sandbox = await createProject({ script: never, files: { notes: 'moved along' } })
+  const before = await serve(sandbox)
+  const run = await before.start()
+  await before.kill()
+  const root = join(sandbox.user, 'renamed')
+  renameSync(sandbox.root, root)
+  const moved = { root, env: sandbox.env, project: findProject({ cwd: root, env: sandbox.env }) }
+
+  const empty = await serve(moved)
+  const [, name] = await empty.prints('stderr', /--adopt (\S+)/)
+  expect(name).toBe(basename(sandbox.project.instance))
+  await empty.kill('SIGTERM')
+
+  sandbox.model.script = turns(call('read_file', { path: 'notes' }), ({ last }) => last)
+  expect((await (await serve(moved, ['--adopt', name])).settled(run)).output).toBe('moved along')
+})
