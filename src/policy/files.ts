@@ -68,21 +68,25 @@ export class FilePolicy {
     )
   }
 
-  visible(path: string): boolean {
-    const parent = dirname(resolve(path))
-    const folder = this.#searched.get(parent) ?? locate(parent)
-    this.#searched.set(parent, folder)
+  visible(path: string, approved?: string): boolean {
+    const folder = this.#visit(dirname(resolve(path)))
     const place =
       path.includes('/..') || path === '/' ? locate(path) : locateIn(folder, basename(path))
 
     // Rules without a path were settled when the search itself was decided.
     this.#inspector ??= this.#scope.guard.inspector(this.#scope.own)
-    return (
-      this.#inspector(place) === undefined &&
-      !this.#match(this.#rules.deny.read, place) &&
-      !this.#match(this.#rules.ask.read, place) &&
-      !this.#protection('read', place)
-    )
+    if (this.#inspector(place) !== undefined || this.#match(this.#rules.deny.read, place))
+      return false
+    const root = approved === undefined ? undefined : this.#visit(approved)
+    const rule = this.#match(this.#rules.ask.read, place)
+    if (rule && !(root && rule === this.#match(this.#rules.ask.read, root))) return false
+    return !this.#protection('read', place) || Boolean(root && this.#protection('read', root))
+  }
+
+  #visit(path: string): Place {
+    const place = this.#searched.get(path) ?? locate(path)
+    this.#searched.set(path, place)
+    return place
   }
 
   #restriction(kind: FileKind, place: Place, tools: readonly string[]): Decision | undefined {

@@ -7,6 +7,7 @@ import type { Settings } from '../definitions/settings.ts'
 import { claudeDialect, type Dialect, NATIVE } from './hooks/dialect.ts'
 import { runHook } from './hooks/process.ts'
 import { readReply, type Reply } from './hooks/reply.ts'
+import { withoutLastWord } from './secrets.ts'
 
 type Config = Settings['hooks']
 export type HookEvent = keyof Config
@@ -184,5 +185,7 @@ function joined(texts: (string | undefined)[]): string | undefined {
 }
 
 function clip(text: string): string {
-  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}… [cut]` : text
+  return text.length > LONGEST_TEXT
+    ? `${withoutLastWord(text.slice(0, LONGEST_TEXT))}… [cut]`
+    : text
 }

@@ -58,9 +58,12 @@ export class Policy {
     return this.#rules.deny.bare(coveredBy(tool)) !== undefined
   }
 
-  /** Whether a search or a listing may show this absolute path. */
-  visible(path: string): boolean {
-    return this.#files.visible(path)
+  /**
+   * Whether a search or a listing may show this absolute path. If a person approved the search of
+   * `approved`, what they were asked about hides nothing.
+   */
+  visible(path: string, approved?: string): boolean {
+    return this.#files.visible(path, approved)
   }
 
   /** Whether an allow or ask rule names this URL's host, as reaching a private address requires. */

@@ -3,6 +3,7 @@ import { scryptSync } from 'node:crypto'
 
 /** Anything shorter is a stand-in such as `none`, and hiding it would garble ordinary text. */
 const SHORTEST_SECRET = 12
+const LONGEST_KEY = 256
 
 /** One way in which a secret may be spelled. */
 interface Form {
@@ -53,6 +54,11 @@ export class Secrets {
     }
     return clean
   }
+}
+
+/** For text that was cut before it is redacted: half a key at its end would not be recognised. */
+export function withoutLastWord(text: string): string {
+  return text.slice(0, -LONGEST_KEY) + text.slice(-LONGEST_KEY).replace(/[!-~]+$/, '')
 }
 
 /** Each spelling has a placeholder of its own, so that `restore` gives back the same bytes. */

@@ -2,7 +2,7 @@
 import { oneLine } from '../context/excerpt.ts'
 import { isObject } from '../definitions/json.ts'
 import type { Effect } from '../engine/workflow.ts'
-import type { Requested } from './calls.ts'
+import { argumentsOf, type Requested } from './calls.ts'
 
 const KINDS: [RegExp, string][] = [
   [/^(read_file|list_dir|result_read|memory_read|todo_read)$/, 'read'],
@@ -27,11 +27,16 @@ const SUBJECTS = [
   'seconds',
 ]
 
-export function labelOf({ name, args }: Requested): string {
-  const given = isObject(args) ? args : {}
+function shownArguments(call: Requested): Record<string, unknown> {
+  const args = argumentsOf(call)
+  return isObject(args) ? args : {}
+}
+
+export function labelOf(call: Requested): string {
+  const given = shownArguments(call)
   const subject = SUBJECTS.map((key) => given[key]).find((value) => value !== undefined)
   const shown = typeof subject === 'string' || typeof subject === 'number' ? subject : ''
-  return oneLine(`${name} ${shown}`, 120)
+  return oneLine(`${call.name} ${shown}`, 120)
 }
 
 export function activity(
@@ -40,7 +45,7 @@ export function activity(
   detail = '',
   subagent?: { agent: string; runId: string },
 ): Effect {
-  const path = isObject(call.args) ? call.args.path : undefined
+  const { path } = shownArguments(call)
   const data = {
     id: call.id,
     label: labelOf(call),

@@ -6,7 +6,7 @@ import { activity, labelOf } from './activity.ts'
 import { untouchedCalls, type Requested } from './calls.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
 import { Judge, type Verdict } from './judge.ts'
-import { consume, mailFor } from './mail.ts'
+import { consume, mailFor, type Mail } from './mail.ts'
 import { Results } from './results.ts'
 import type { AgentState } from './state.ts'
 
@@ -30,19 +30,19 @@ export const authorize: AgentStep = {
     const judge = await Judge.of(frame)
     if (state.joining && !judge.waits(call)) return next('join', state)
 
-    const verdict = await (state.asked ? judge.review(call, state.asked) : judge.decide(call))
-    if (verdict.kind === 'ask') return consultPerson(frame, call, verdict)
+    const verdict = await (state.asked ? judge.review(state.asked) : judge.decide(call))
+    if (verdict.kind === 'ask') return consultPerson(frame, verdict)
     if (verdict.kind === 'refuse') {
       // A person's answer to this call must not be taken for their answer to the next one.
-      const moot = state.asked ? await mailFor(frame.context, 'response') : []
-      return refuse(frame, call, verdict.text, moot.map(consume))
+      const [moot] = state.asked ? await mailFor(frame.context, 'response') : []
+      return refuse(frame, call, verdict.text, moot)
     }
 
-    const batch = [{ call, verdict }]
+    const batch = [verdict]
     for (const other of verdict.together ? following.slice(0, LARGEST_BATCH - 1) : []) {
       const alongside = judge.alongside(other)
       if (!alongside) break
-      batch.push({ call: other, verdict: alongside })
+      batch.push(alongside)
     }
     return admit(state, batch, [])
   },
@@ -50,52 +50,41 @@ export const authorize: AgentStep = {
 
 type Granted = Exclude<Verdict, { kind: 'refuse' }>
 
-function admit(
-  state: AgentState,
-  batch: { call: Requested; verdict: Granted }[],
-  effects: Effect[],
-): Next {
-  const grants = batch.map(({ verdict }) => verdict.grant)
-  const replay = batch[0]?.verdict.replay ?? 'repeat'
-  for (const { call, verdict } of batch) effects.push(...verdict.effects, activity(call, 'running'))
+function admit(state: AgentState, batch: Granted[], effects: Effect[]): Next {
+  const grants = batch.map(({ grant }) => grant)
+  const replay = batch[0]?.replay ?? 'repeat'
+  for (const verdict of batch) effects.push(...verdict.effects, activity(verdict.call, 'running'))
   return next('execute', { ...state, asked: undefined, batch: { grants, replay } }, { effects })
 }
 
 /** An approval is a wait like any other, and what it approves is the grant stored with it. */
-async function consultPerson(
-  frame: Frame,
-  call: Requested,
-  verdict: Verdict & { kind: 'ask' },
-): Promise<Next> {
+async function consultPerson(frame: Frame, verdict: Verdict & { kind: 'ask' }): Promise<Next> {
   const { state, context } = frame
+  const { call, grant, args, reason, suggestions } = verdict
   const mail = await mailFor(context, 'response', 'interjection')
   const response = mail.find((signal) => signal.name === 'response')
   if (response && state.asked) {
     const { approve, message } = response.payload
+    if (!approve) return refuse(frame, call, 'The user denied this call.', response)
     const effects = [consume(response)]
-    if (!approve) {
-      const text = `The user denied this call${message ? `, and said: ${message}` : '.'}`
-      return refuse(frame, call, text, effects, message)
-    }
-    const grant = { ...verdict.grant, approved: true }
     if (message) effects.push(append('user', { text: message }))
-    return admit(state, [{ call, verdict: { ...verdict, grant } }], effects)
+    return admit(state, [{ ...verdict, grant: { ...grant, approved: true } }], effects)
   }
   if (mail.some(({ name }) => name === 'interjection')) {
     const text = 'Not run. It needed approval, and the user sent the message below instead.'
-    return refuse(frame, call, text, [])
+    return refuse(frame, call, text)
   }
 
-  const { grant, args, reason, suggestions } = verdict
   const terms = {
-    id: `${context.run.id}-${call.id}`,
+    // Not the id of a question, which the same call may go on to ask.
+    id: `${context.run.id}-${call.id}-approval`,
     reason: 'approval',
     person: true,
     signals: ['response', 'interjection'],
     detail: {
       tool: call.name,
       arguments: args,
-      label: labelOf({ ...call, args }),
+      label: labelOf(call),
       reason,
       suggestions,
     },
@@ -107,18 +96,15 @@ async function consultPerson(
   })
 }
 
-function refuse(
-  frame: Frame,
-  call: Requested,
-  text: string,
-  effects: Effect[],
-  said?: string,
-): Next {
+/** Uses up the person's `response`, and passes on what they said with it. */
+function refuse(frame: Frame, call: Requested, why: string, response?: Mail<'response'>): Next {
+  const said = response?.payload.message
   const results = new Results(frame)
-  results.refuse(call, text, { said })
+  results.add(call, { text: said ? `${why} The user said: ${said}` : why, failed: true }, { said })
+  const effects = response ? [consume(response), ...results.effects] : results.effects
   return next(
     'authorize',
     { ...frame.state, asked: undefined },
-    { effects: [...effects, ...results.effects], failed: true, detail: { refused: labelOf(call) } },
+    { effects, failed: true, detail: { refused: labelOf(call) } },
   )
 }

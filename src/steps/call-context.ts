@@ -15,11 +15,13 @@ interface Terms {
   resultLimit: number
   /** Without one, nothing may be shown or followed. */
   policy?: Policy
+  /** The path that a person has let this call read. */
+  approvedPath?: string
 }
 
 export function callContext(frame: Frame, call: Requested, terms: Terms): Call {
   const { context, services, agent, session, transcript } = frame
-  const { signal, policy, resultLimit } = terms
+  const { signal, policy, approvedPath, resultLimit } = terms
   const runId = context.run.id
   return {
     key: `${runId}-${call.id}`,
@@ -34,7 +36,7 @@ export function callContext(frame: Frame, call: Requested, terms: Terms): Call {
     now: context.clock.now(),
     files: {
       refusal: (path) => services.guard.refusal(path, ownFolders(frame)),
-      visible: (path) => policy?.visible(path) ?? false,
+      visible: (path) => policy?.visible(path, approvedPath) ?? false,
     },
     hosts: {
       named: (host) => policy?.namesHost(`http://${host}`) ?? false,

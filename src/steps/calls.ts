@@ -5,8 +5,10 @@ import { messageOf } from '../definitions/error.ts'
 import { canonicalJson, isObject, tooDeep } from '../definitions/json.ts'
 import { validator } from '../definitions/validation.ts'
 import { replyCalls } from '../models/message.ts'
+import type { Access } from '../policy/access.ts'
 import type { Tool } from '../tools/tool.ts'
 import type { Frame } from './frame.ts'
+import type { Grant } from './state.ts'
 import { whyMissing, type Toolbox } from './toolbox.ts'
 
 export interface Requested {
@@ -17,6 +19,8 @@ export interface Requested {
   /** Undefined if they are not JSON, and then `problem` says why. */
   args: unknown
   problem?: string
+  /** What a hook made of `args`. Then these are what is judged, shown and run. */
+  rewritten?: unknown
 }
 
 const parsed = new WeakMap<Iteration, Requested[]>()
@@ -50,6 +54,15 @@ export function callAt({ transcript }: Frame, index: number): Requested {
   return call
 }
 
+export async function grantedCall(frame: Frame, { index, args }: Grant): Promise<Requested> {
+  const call = callAt(frame, index)
+  return args === undefined ? call : { ...call, rewritten: await frame.context.document(args) }
+}
+
+export function argumentsOf({ args, rewritten }: Requested): unknown {
+  return rewritten ?? args
+}
+
 /** The calls of the latest reply that have neither a result nor a pending one. */
 export function untouchedCalls({ transcript: { current } }: Frame): Requested[] {
   return callsOf(current).filter(
@@ -57,30 +70,42 @@ export function untouchedCalls({ transcript: { current } }: Frame): Requested[] 
   )
 }
 
-export type Vetted = { ok: true; tool: Tool; args: unknown } | { ok: false; problem: string }
+export type Vetted =
+  | { ok: true; tool: Tool; args: unknown; access: Access | undefined }
+  | { ok: false; problem: string }
 
 /** Whether a call can be run as it is. A problem is worded for the model. */
-export function vet(
-  toolbox: Toolbox,
-  { name, args, problem }: Omit<Requested, 'index' | 'id'>,
-): Vetted {
+export function vet(toolbox: Toolbox, call: Requested, workspace: string): Vetted {
+  const { name, problem } = call
   const tool = toolbox.tools.get(name)
   if (!tool) return { ok: false, problem: whyMissing(toolbox, name) }
   if (problem) return { ok: false, problem: `The arguments are not valid JSON: ${problem}` }
 
   const check = validator(tool.parameters)
-  let checked = check(args)
-  if (!checked.ok && isObject(args)) {
-    // Many models write null for an argument that they mean to leave out.
-    const lenient = check(Object.fromEntries(Object.entries(args).filter(([, it]) => it !== null)))
-    if (lenient.ok) checked = lenient
+  const invalid = (why: string): Vetted => ({
+    ok: false,
+    problem: `Invalid arguments for ${name}: ${why}`,
+  })
+  let checked = check(argumentsOf(call))
+  if (!checked.ok) {
+    const lenient = check(withoutNulls(argumentsOf(call)))
+    if (!lenient.ok) return invalid(checked.problem)
+    checked = lenient
   }
-  return checked.ok
-    ? { ok: true, tool, args: checked.value }
-    : { ok: false, problem: `Invalid arguments for ${name}: ${checked.problem}` }
+  try {
+    return { ok: true, tool, args: checked.value, access: tool.access?.(checked.value, workspace) }
+  } catch (error) {
+    return invalid(messageOf(error))
+  }
+}
+
+/** Many models write null for an argument that they mean to leave out. */
+function withoutNulls(args: unknown): unknown {
+  if (!isObject(args)) return args
+  return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null))
 }
 
 /** The same for two calls that ask for the same thing, in whatever order they give the keys. */
 export function fingerprint({ name, args }: Requested): string {
-  return hash('sha256', canonicalJson([name, args]), 'base64url').slice(0, 16)
+  return hash('sha256', canonicalJson([name, withoutNulls(args)]), 'base64url').slice(0, 16)
 }

@@ -1,5 +1,6 @@
 // Runs the calls that `authorize` let through. The commit that entered this step is the record that
 // they may have started, and each tool's replay policy says what that means after a crash.
+import { append } from '../context/entries.ts'
 import { messageOf } from '../definitions/error.ts'
 import { StorageError } from '../engine/db.ts'
 import { next, type Reach } from '../engine/workflow.ts'
@@ -7,9 +8,9 @@ import type { Policy } from '../policy/policy.ts'
 import type { Output, Replay } from '../tools/tool.ts'
 import { labelOf } from './activity.ts'
 import { callContext } from './call-context.ts'
-import { callAt, fingerprint, untouchedCalls, vet, type Requested } from './calls.ts'
+import { fingerprint, grantedCall, untouchedCalls, vet, type Requested } from './calls.ts'
 import { closeWith, type AgentStep, type Frame } from './frame.ts'
-import { argumentsOf } from './judge.ts'
+import { Judge } from './judge.ts'
 import { inTime, outOfTime } from './limits.ts'
 import { Results } from './results.ts'
 import { hooksOf, policyOf } from './rules.ts'
@@ -36,10 +37,9 @@ export const execute: AgentStep = {
     const { batch } = frame.state
     if (!batch) throw new Error('There is nothing to execute')
     const { interrupted, resumed } = frame.context
-    if (resumed && (!interrupted || REACH[batch.replay] === 'repeatable')) {
-      // Nothing has had an effect yet, and the rules may have changed while the run stood still.
-      const approved = batch.grants.some((grant) => grant.approved)
-      if (!approved) return next('authorize', { ...frame.state, batch: undefined })
+    // Only a grant that has lapsed goes back: leaving the step clears its count of crashes.
+    if (resumed && !mayHaveRun(frame) && !(await stillGranted(frame, batch.grants))) {
+      return next('authorize', { ...frame.state, batch: undefined })
     }
 
     // Whatever can fail is read first: nothing may come between an effect and its result.
@@ -49,7 +49,7 @@ export const execute: AgentStep = {
     const done = await inTime(frame, (signal) =>
       Promise.all(
         batch.grants.map(async (grant) => {
-          const call = callAt(frame, grant.index)
+          const call = await grantedCall(frame, grant)
           return { call, grant, output: await perform(frame, call, grant, { ...terms, signal }) }
         }),
       ),
@@ -69,6 +69,7 @@ export const execute: AgentStep = {
         grant.approved && frame.transcript.unknown.size > 0 ? fingerprint(call) : undefined
       results.add(call, { ...output, text }, { settles })
       if (output.pending) state.joining = true
+      if (output.pending && note) results.effects.push(append('note', { text: note }))
       if (output.progress) state.progress = output.progress
     }
     const report = {
@@ -87,6 +88,16 @@ export const execute: AgentStep = {
   },
 }
 
+function mayHaveRun({ state, context }: Frame): boolean {
+  return context.interrupted && REACH[state.batch?.replay ?? 'repeat'] !== 'repeatable'
+}
+
+/** The rules may have changed while the run stood still. */
+async function stillGranted(frame: Frame, grants: Grant[]): Promise<boolean> {
+  const judge = await Judge.of(frame)
+  return (await Promise.all(grants.map((grant) => judge.upholds(grant)))).every(Boolean)
+}
+
 interface Terms {
   toolbox: Toolbox
   policy: Policy
@@ -96,28 +107,21 @@ interface Terms {
 
 /** A tool's failure is a result like any other. */
 async function perform(frame: Frame, call: Requested, grant: Grant, terms: Terms): Promise<Output> {
-  const { state, context, session } = frame
-  const mayHaveRun = context.interrupted && REACH[state.batch?.replay ?? 'repeat'] !== 'repeatable'
-  const vetted = vet(terms.toolbox, { ...call, args: await argumentsOf(frame, call, grant) })
+  const { state, session } = frame
+  const vetted = vet(terms.toolbox, call, session.workspace)
   // A tool that was edited while the server was down may no longer honour its key.
   const replayable = vetted.ok && vetted.tool.replay === state.batch?.replay
-  if (mayHaveRun && (!replayable || state.batch?.replay === 'once')) {
+  if (mayHaveRun(frame) && (!replayable || state.batch?.replay === 'once')) {
     return { text: UNKNOWN_OUTCOME, failed: true, unknown: true }
   }
   if (!vetted.ok) return { text: vetted.problem, failed: true }
   if (!replayable)
     return { text: `${call.name} has just been changed. Call it again.`, failed: true }
 
-  const { tool, args } = vetted
-  if (context.resumed && !mayHaveRun) {
-    const { verdict, reason } = terms.policy.decide(
-      tool.name,
-      tool.access?.(args, session.workspace),
-    )
-    if (verdict === 'deny') return { text: `Denied. ${reason}.`, failed: true }
-  }
+  const { tool, args, access } = vetted
+  const approvedPath = grant.approved && access?.kind === 'read' ? access.path : undefined
   try {
-    const output = await tool.run(args, callContext(frame, call, terms))
+    const output = await tool.run(args, callContext(frame, call, { ...terms, approvedPath }))
     return typeof output === 'string' ? { text: output } : output
   } catch (error) {
     if (error instanceof StorageError) throw error

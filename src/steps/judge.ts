@@ -5,13 +5,14 @@ import type { Hooks, HookVerdict } from '../policy/hooks.ts'
 import type { Policy } from '../policy/policy.ts'
 import { resultRead } from '../tools/result-read.ts'
 import type { Replay } from '../tools/tool.ts'
-import { fingerprint, vet, type Requested } from './calls.ts'
+import { fingerprint, grantedCall, vet, type Requested } from './calls.ts'
 import type { Frame } from './frame.ts'
 import { hooksOf, policyOf } from './rules.ts'
 import type { Grant } from './state.ts'
 import { toolboxOf, type Toolbox } from './toolbox.ts'
 
 interface Granted {
+  call: Requested
   grant: Grant
   args: unknown
   replay: Replay
@@ -62,7 +63,8 @@ export class Judge {
     const args = hook.args === plain.args ? undefined : toDocument(hook.args, redact)
     const added = hook.context === undefined ? undefined : toDocument(hook.context, redact)
     const grant = { index: call.index, args: args?.hash, context: added?.hash }
-    const verdict = this.#byRules(call, grant, args ? JSON.parse(args.body) : call.args, hook)
+    const rewritten: unknown = args && JSON.parse(args.body)
+    const verdict = this.#byRules({ ...call, rewritten }, grant, hook)
     if (verdict.kind === 'refuse') return verdict
     const documents = [args, added].filter((document) => document !== undefined)
     return { ...verdict, effects: documents.map((document) => ({ kind: 'store', document })) }
@@ -72,9 +74,15 @@ export class Judge {
    * A call that was put to a person is still theirs to answer, with the same arguments. But the
    * rules are read again, so one that was tightened meanwhile applies.
    */
-  async review(call: Requested, grant: Grant): Promise<Verdict> {
-    const args = await argumentsOf(this.#frame, call, grant)
-    return this.#byRules(call, grant, args, { decision: 'ask', reason: 'It was put to a person' })
+  async review(grant: Grant): Promise<Verdict> {
+    const call = await grantedCall(this.#frame, grant)
+    return this.#byRules(call, grant, { decision: 'ask', reason: 'It was put to a person' })
+  }
+
+  /** Whether leave that was given before the run stood still holds under the present rules. */
+  async upholds(grant: Grant): Promise<boolean> {
+    const { kind } = this.#byRules(await grantedCall(this.#frame, grant), grant)
+    return kind === 'allow' || (kind === 'ask' && grant.approved === true)
   }
 
   /** Leave for a call that can join a batch of reads. */
@@ -86,7 +94,6 @@ export class Judge {
   #byRules(
     call: Requested,
     grant: Grant,
-    given = call.args,
     hook?: Pick<HookVerdict, 'decision' | 'reason'>,
   ): Verdict {
     const { session, transcript, services } = this.#frame
@@ -95,12 +102,12 @@ export class Judge {
         'Not run: your reply was cut off, so this call may be incomplete. Send less at once.'
       return { kind: 'refuse', text }
     }
-    const vetted = vet(this.#toolbox, { ...call, args: given })
+    const vetted = vet(this.#toolbox, call, session.workspace)
     if (!vetted.ok) return { kind: 'refuse', text: vetted.problem }
 
-    const { tool, args } = vetted
-    const rules = this.#policy.decide(tool.name, tool.access?.(args, session.workspace))
-    const granted = { grant, args, replay: tool.replay, effects: [] }
+    const { tool, args, access } = vetted
+    const rules = this.#policy.decide(tool.name, access)
+    const granted = { call, grant, args, replay: tool.replay, effects: [] }
     const ask = (reason: string, suggestions: string[] = []): Verdict => ({
       kind: 'ask',
       reason: services.secrets().redact(reason),
@@ -122,12 +129,4 @@ export class Judge {
     )
     return { kind: 'allow', together: tool.replay === 'repeat' && !hooked, ...granted }
   }
-}
-
-export async function argumentsOf(
-  { context }: Frame,
-  call: Requested,
-  grant: Grant,
-): Promise<unknown> {
-  return grant.args === undefined ? call.args : context.document(grant.args)
 }

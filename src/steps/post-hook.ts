@@ -2,9 +2,8 @@
 // and repeats only the hooks.
 import { append } from '../context/entries.ts'
 import { next, type Effect } from '../engine/workflow.ts'
-import { callAt, untouchedCalls } from './calls.ts'
+import { argumentsOf, grantedCall, untouchedCalls } from './calls.ts'
 import type { AgentStep } from './frame.ts'
-import { argumentsOf } from './judge.ts'
 import { hooksOf } from './rules.ts'
 
 export const postHook: AgentStep = {
@@ -14,8 +13,8 @@ export const postHook: AgentStep = {
     const hooks = hooksOf(frame)
     const effects: Effect[] = []
     for (const grant of state.batch?.grants ?? []) {
-      const call = callAt(frame, grant.index)
-      const args = await argumentsOf(frame, call, grant)
+      const call = await grantedCall(frame, grant)
+      const args = argumentsOf(call)
       const result = transcript.current?.results[call.index]?.text ?? ''
       const note = await hooks.after({ id: call.id, tool: call.name, args }, result, context.signal)
       if (!note) continue

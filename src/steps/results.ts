@@ -63,10 +63,6 @@ export class Results {
     )
   }
 
-  refuse(call: Requested, text: string, more?: Pick<Result, 'said'>): void {
-    this.add(call, { text, failed: true }, more)
-  }
-
   #nextSeq(): number {
     const appended = this.effects.filter(({ kind }) => kind === 'append').length
     return this.#frame.context.journal.length + appended + 1

@@ -1,7 +1,6 @@
-const LONGEST_KEY = 256
+import { withoutLastWord } from '../../policy/secrets.ts'
 
-/** Ends a line that was cut short. Its last word goes too: half a key would escape redaction. */
+/** Ends a line that was cut short. */
 export function markCut(start: string): string {
-  const tail = start.slice(-LONGEST_KEY).replace(/[!-~]+$/, '')
-  return `${start.slice(0, -LONGEST_KEY)}${tail} [line cut]`
+  return `${withoutLastWord(start)} [line cut]`
 }
