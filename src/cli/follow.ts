@@ -1,5 +1,5 @@
 // Stays with a run until it has settled, asking the person at the terminal whatever it needs.
-import type { RunView } from '../runtime/views.ts'
+import type { EventView, Page, RunView } from '../runtime/views.ts'
 import { askPerson } from './ask-person.ts'
 import { runPath, type Client } from './client.ts'
 import { outputText, whatItNeeds } from './describe.ts'
@@ -9,12 +9,15 @@ import { Progress } from './progress.ts'
 import { isInteractive, print, printJson, tell } from './terminal.ts'
 
 const POLL_SECONDS = 600
+const RECENT_TURNS = 20
 
 /** `after` is the last event that the person has already seen. */
 export async function follow(client: Client, start: RunView, after = 0): Promise<RunView> {
   const progress = new Progress(client, start.id, after)
+  const ahead = after === 0 ? await progressAhead(client, start) : undefined
   for (let run = start; ;) {
-    run = await progress.during(() => settled(client, run))
+    const work = () => progress.during(() => settled(client, run))
+    run = await (ahead?.during(work) ?? work())
     if (!run.waiting || !isInteractive()) return run
     const blocker = await blockerOf(client, run)
     const response = await askPerson(blocker)
@@ -25,6 +28,17 @@ export async function follow(client: Client, start: RunView, after = 0): Promise
     })
     run = await client.get<RunView>(runPath(run.id))
   }
+}
+
+/** A chat message that answers or denies is taken in by the turn under way, which does the work. */
+async function progressAhead(client: Client, turn: RunView): Promise<Progress | undefined> {
+  const { id, mode, sessionId, createdAt } = turn
+  if (mode !== 'chat') return undefined
+  const { items } = await client.get<Page<RunView>>('/runs', { sessionId, limit: RECENT_TURNS })
+  const active = items.findLast(({ endedAt }) => endedAt === null || endedAt > createdAt)
+  if (!active || active.id === id) return undefined
+  const events = await client.all<EventView>(runPath(active.id, 'events'))
+  return new Progress(client, active.id, events.findLast(({ at }) => at < createdAt)?.seq)
 }
 
 async function settled(client: Client, start: RunView): Promise<RunView> {

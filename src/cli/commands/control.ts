@@ -33,8 +33,10 @@ function answering(
         throw new CliError('stale_wait', `${id} has no ${reason} open. It is ${now}.`)
       }
       const waitId = invocation.text('wait-id') ?? waiting.id
-      await client.post(runPath(id, 'respond'), { waitId, ...response(invocation) })
-      if (reason === 'approval') tell(`Answered for: ${String(waiting.detail.label)}`, 'dim')
+      const answer = response(invocation)
+      await client.post(runPath(id, 'respond'), { waitId, ...answer })
+      if (reason !== 'approval') return
+      tell(`${answer.approve ? 'Approved' : 'Denied'}: ${String(waiting.detail.label)}`, 'dim')
     }),
   )
 }
