@@ -1,10 +1,18 @@
 import { defineConfig } from 'vitest/config'
 
-export default defineConfig({
+const onSqlite = { include: ['test/**/*.test.ts'], exclude: ['test/**/cluster/**'] }
+
+const onPostgres = {
+  include: ['test/engine/**/*.test.ts'],
+  exclude: ['test/engine/sqlite.test.ts'],
+  globalSetup: 'test/support/cluster-setup.ts',
+}
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    ...(mode === 'cluster' ? onPostgres : onSqlite),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: '100%',
   },
-})
+}))

@@ -2,22 +2,24 @@
 //
 // Steps that only read the store share a commit with their neighbours. Everything is committed
 // before a step that reaches outside, and synced if that step changes the world.
-import { halt, type Claim } from './claim.ts'
+import { isCrashLoop, lockClaimed, supersedes, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
 import { assertSmall, type Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
-import { finish, park } from './lifecycle.ts'
+import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
 import type { Outcome, Run, Session } from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
-import type { Reach, StepResult, Workflow } from './workflow.ts'
+import { stepOf, type Reach, type StepResult, type Workflow } from './workflow.ts'
 
 const SHUTDOWN_GRACE_MS = 30_000
 
-export interface AdvanceHost extends Readers {
+export interface AdvanceHost {
   clock: Clock
+  readers: Readers
+  workflowOf(run: Run): Workflow<unknown>
   write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
   /** Tries until the store takes it. If a commit fails, the commit is retried, never the step. */
   persist<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
@@ -29,50 +31,57 @@ type Parting = (tx: Transaction, run: Run) => Promise<unknown>
 
 export class Advance {
   readonly #host: AdvanceHost
-  readonly #workflow: Workflow<unknown>
+  readonly #claim: Claim
   readonly #run: Run
   readonly #draft: Draft
   #session: Session
   #request: Run['request']
   #stopping = false
+  #fenced = false
   #resumed = true
   #current: { reach: Reach; abort(): void } | undefined
   #endGrace: (() => void) | undefined
 
-  constructor(host: AdvanceHost, workflow: Workflow<unknown>, { run, session, draft }: Claim) {
+  constructor(host: AdvanceHost, claim: Claim) {
     this.#host = host
-    this.#workflow = workflow
-    this.#run = run
-    this.#draft = draft
-    this.#session = session
-    this.#request = run.request
+    this.#claim = claim
+    this.#run = claim.run
+    this.#draft = claim.draft
+    this.#session = claim.session
+    this.#request = claim.run.request
   }
 
   /** Returns false if another claim took the run over. Nothing since the last commit is then kept. */
   async proceed(): Promise<boolean> {
-    for (;;) {
-      const { step, state, interrupted } = this.#draft.position
+    const draft = this.#draft
+    if (isCrashLoop(draft.position.crashes, this.#request)) {
+      draft.position.crashes = 0
+      return this.#part((tx, run) => halt(tx, run, 'crash_loop'))
+    }
+    while (!this.#fenced) {
+      if (this.#heeds('cancel')) this.#close({ status: 'cancelled' })
+      const { step, state, interrupted } = draft.position
       const reach = stepOf(this.#workflow, step).reach(state)
-      if (reach !== 'store' && !(await this.#declare(reach))) return false
+      const merges = reach === 'store' && !draft.full
+      if (!merges && !(await this.#declare(reach))) return false
 
-      if (this.#request === 'cancel' && step !== 'close') {
-        this.#close({ status: 'cancelled' })
-        continue
-      }
-      if (this.#request === 'pause' && step !== 'close') return this.#part(this.#pause)
-      if (this.#stopping && reach !== 'store') return this.#part((tx, run) => tx.wake(run))
+      if (this.#fenced || this.#heeds('cancel')) continue
+      if (this.#heeds('pause')) return this.#part(pauseUnlessLifted)
+      if (this.#stopping && !merges) return this.#part(leaveReady)
 
       const parting = await this.#attempt(reach)
       if (parting) return this.#part(parting)
       // Committed alone, so that if the process dies again, the blame goes to the right step.
       if (interrupted && !(await this.#commit({ sync: false }))) return false
     }
+    return false
   }
 
-  /** The run was cancelled: the step under way is aborted, and the run goes to `close`. */
-  cancel(): void {
-    this.#request = 'cancel'
-    if (this.#draft.position.step !== 'close') this.#current?.abort()
+  /** Aborts the step under way if the run, as it was committed, is cancelled or taken over. */
+  notice(run: Run): void {
+    if (run.request === 'cancel') this.#request = 'cancel'
+    this.#fenced ||= supersedes(run, this.#run)
+    if (this.#fenced || this.#heeds('cancel')) this.#current?.abort()
   }
 
   /** The process is stopping: the run stays resumable, and what outlives the process runs on. */
@@ -87,6 +96,15 @@ export class Advance {
     }
   }
 
+  get #workflow(): Workflow<unknown> {
+    return this.#host.workflowOf(this.#run)
+  }
+
+  /** A run that is closing is neither cancelled again nor paused. */
+  #heeds(request: 'cancel' | 'pause'): boolean {
+    return this.#request === request && this.#draft.position.step !== 'close'
+  }
+
   /** Runs the present step, and returns how to part with the run if it cannot go straight on. */
   async #attempt(reach: Reach): Promise<Parting | undefined> {
     const draft = this.#draft
@@ -95,7 +113,7 @@ export class Advance {
     let result: StepResult<unknown> | undefined
     try {
       result = await this.#runStep(reach)
-      if (result) assertSmall(result.state)
+      if (result) assertLawful(this.#workflow, draft.position.step, result)
     } catch (error) {
       if (error instanceof StorageError) throw error
       return this.#fail(error, startedAt)
@@ -103,8 +121,7 @@ export class Advance {
     if (!result) {
       draft.note(this.#request === 'cancel' ? 'cancelled' : 'stopped', startedAt, clock.now())
       draft.interrupt()
-      if (this.#request === 'cancel' && !this.#stopping) this.#close({ status: 'cancelled' })
-      return this.#stopping ? (tx, run) => tx.wake(run) : undefined
+      return this.#stopping ? leaveReady : undefined
     }
     draft.record(result, startedAt, clock.now())
     return partingFor(result, `${this.#run.id}-${draft.position.stepCount}`)
@@ -115,7 +132,7 @@ export class Advance {
     const { step, state } = this.#draft.position
     const controller = new AbortController()
     let live: LiveEvents | undefined
-    const context = stepContext(this.#host, this.#draft, {
+    const context = stepContext(this.#host.readers, this.#draft, {
       run: this.#run,
       session: this.#session,
       clock: this.#host.clock,
@@ -142,7 +159,8 @@ export class Advance {
 
   #liveEvents(): LiveEvents {
     const write = async (tx: Transaction, events: NewEvent[]) => {
-      if (await this.#lock(tx)) for (const event of events) await tx.publish(this.#run.id, event)
+      if (!(await lockClaimed(tx, this.#claim))) return
+      for (const event of events) await tx.publish(this.#run.id, event)
     }
     return new LiveEvents(this.#host.clock, (events) =>
       this.#host.write((tx) => write(tx, events), { sync: false }).catch(() => {}),
@@ -165,12 +183,9 @@ export class Advance {
     this.#draft.enter('close', this.#workflow.closing(this.#draft.position.state, outcome))
   }
 
-  readonly #pause: Parting = (tx, run) =>
-    run.request === 'pause' ? park(tx, run, halt(run.id, this.#draft, 'paused')) : tx.wake(run)
-
   /** Stores the intent to run a step that reaches outside. */
   async #declare(reach: Reach): Promise<boolean> {
-    const sync = reach !== 'repeatable'
+    const sync = reach === 'lasting' || reach === 'detached'
     return (this.#draft.empty && !sync) || this.#commit({ sync })
   }
 
@@ -179,32 +194,39 @@ export class Advance {
   }
 
   async #commit(durability: Durability, parting?: Parting): Promise<boolean> {
+    const draft = this.#draft
     const locked = await this.#host.persist(async (tx) => {
-      const current = await this.#lock(tx)
+      const current = await lockClaimed(tx, this.#claim)
       if (!current) return undefined
-      await this.#draft.save(tx)
-      await parting?.(tx, tx.changed.get(current.run.id) ?? current.run)
-      return current
+      // Only this claim adds steps or parts with the run. So if either has happened, an earlier
+      // attempt at this very commit was kept, and only its acknowledgement was lost.
+      if (current.run.stepCount > draft.base || current.run.status !== 'running') return current
+      await draft.save(tx)
+      await parting?.(tx, { ...(tx.changed.get(current.run.id) ?? current.run), ...draft.position })
+      return { ...current, session: draft.amended(current.session) }
     }, durability)
     if (!locked) return false
-    this.#draft.markSaved()
+    draft.markSaved()
     this.#session = locked.session
     // A cancel may have been announced while the commit waited for its sync.
     if (this.#request !== 'cancel') this.#request = locked.run.request
     return true
   }
-
-  /** The fence: nothing, once another claim has raised the epoch. */
-  async #lock(tx: Transaction): Promise<{ run: Run; session: Session } | undefined> {
-    const locked = await tx.lockRun(this.#run.id, this.#run.sessionId)
-    return locked?.run.epoch === this.#run.epoch ? locked : undefined
-  }
 }
 
-export function stepOf(workflow: Workflow<unknown>, name: string) {
-  const step = workflow.steps[name]
-  if (!step) throw new Error(`The workflow has no step named ${name}`)
-  return step
+const leaveReady: Parting = (tx, run) => tx.wake(run)
+
+const pauseUnlessLifted: Parting = (tx, run) =>
+  run.request === 'pause' ? halt(tx, run, 'paused') : tx.wake(run)
+
+function assertLawful(
+  workflow: Workflow<unknown>,
+  step: string,
+  result: StepResult<unknown>,
+): void {
+  assertSmall(result.state)
+  if (result.kind !== 'end') stepOf(workflow, result.step)
+  else if (step !== 'close') throw new Error('Only close may end a run')
 }
 
 function partingFor(result: StepResult<unknown>, waitId: string): Parting | undefined {

@@ -4,10 +4,8 @@
 // knows that the step began and its result was lost: it counts that, and the step is told.
 import { Draft } from './draft.ts'
 import { journalLength, type Journal } from './journal.ts'
-import { park } from './lifecycle.ts'
-import type { Run, Session, Wait } from './records.ts'
+import type { Run, Session } from './records.ts'
 import type { Transaction } from './transaction.ts'
-import type { Reach } from './workflow.ts'
 
 const CRASH_LOOP = 3
 
@@ -17,46 +15,63 @@ export interface Claim {
   draft: Draft
 }
 
-interface Claimant {
-  reachOf(run: Run): Reach
-  journalOf(sessionId: string, length: number): Journal
+export interface Claimant {
+  /** The same for every attempt at one claim, and for no other claim. */
+  id: string
+  /** The work of the run's present step outlives the process. */
+  isDetached(run: Run): boolean
+  journalOf(session: Session, length: number): Journal
 }
 
-/** Returns nothing if the run is not due, or if it has just been parked as a crash loop. */
+/** `early` is a run that will be due, but is not yet by this clock. */
 export async function claim(
   tx: Transaction,
   runId: string,
   claimant: Claimant,
-): Promise<Claim | undefined> {
+): Promise<Claim | 'early' | undefined> {
   const locked = await tx.lockRun(runId)
-  if (!locked || locked.run.dueAt === null || locked.run.dueAt > tx.now) return undefined
+  if (!locked || locked.run.dueAt === null) return undefined
+  if (locked.run.dueAt > tx.now) return 'early'
   const { run: found, session } = locked
   const run = await tx.update(found, {
     status: 'running',
     waiting: null,
     epoch: found.epoch + 1,
+    claimId: claimant.id,
     startedAt: found.startedAt ?? tx.now,
   })
-  const journal = claimant.journalOf(session.id, await journalLength(tx.sql, session.id))
+  const journal = claimant.journalOf(session, await journalLength(tx.sql, session.id))
   const draft = new Draft(run, journal)
 
-  if (found.status === 'running') {
+  // Finding its own id, it has only met an attempt of its own whose acknowledgement was lost.
+  if (found.status === 'running' && found.claimId !== claimant.id) {
     draft.note('interrupted', found.enteredAt, tx.now)
     draft.interrupt()
-    if (claimant.reachOf(found) !== 'detached') draft.position.crashes += 1
+    if (!claimant.isDetached(found)) draft.position.crashes += 1
   }
-  const looping = draft.position.crashes >= CRASH_LOOP
-  if (looping) draft.position.crashes = 0
   await draft.save(tx)
   draft.markSaved()
-  if (!looping) return { run, session, draft }
-  await park(tx, run, halt(run.id, draft, 'crash_loop'))
-  return undefined
+  return { run, session, draft }
 }
 
-/** A wait of the engine's own, which only `resume` ends. */
-export function halt(runId: string, draft: Draft, reason: 'crash_loop' | 'paused'): Wait {
-  const { step, stepCount } = draft.position
-  const id = `${runId}-${stepCount}-${reason}`
-  return { id, reason, detail: { step }, signals: [], until: null, person: true }
+/** A cancel takes a run away from the step that crashes, so it gets one try more. */
+export function isCrashLoop(crashes: number, request: Run['request']): boolean {
+  return crashes >= CRASH_LOOP + (request === 'cancel' ? 1 : 0)
+}
+
+/** The fence: locks a claimed run, or gives nothing once another claim has taken it over. */
+export async function lockClaimed(tx: Transaction, { run: claimed, draft }: Claim) {
+  const locked = await tx.lockRun(claimed.id, claimed.sessionId)
+  if (!locked || supersedes(locked.run, claimed)) return undefined
+  // A database server that crashes loses the last unsynced commits, while this process lives on.
+  // To build on them would leave a gap, so the run goes on from what is stored, as after a crash.
+  if (locked.run.epoch < claimed.epoch || locked.run.stepCount < draft.base) {
+    throw new Error(`The store has lost the latest commits of run ${claimed.id}`)
+  }
+  return locked
+}
+
+export function supersedes(stored: Run, claimed: Run): boolean {
+  if (stored.epoch !== claimed.epoch) return stored.epoch > claimed.epoch
+  return stored.claimId !== claimed.claimId
 }

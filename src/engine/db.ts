@@ -11,15 +11,27 @@ export interface Sql {
 }
 
 export interface Durability {
-  /** Resolve only once everything that the body wrote or saw would survive a power cut. */
+  /**
+   * A write resolves only once what it changed or locked, and every commit before it, would survive
+   * a power cut. A read resolves only once the commits that it saw have had the sync they asked for.
+   */
   sync: boolean
+}
+
+export interface WriteOptions extends Durability {
+  /** Overlaps no other write that asks for this. It is for where there is no row to lock. */
+  alone?: boolean
 }
 
 /** A body awaits nothing but its own statements, and has no other effects: it may run twice. */
 export interface Db {
+  /** Sees the store as it was at one moment. */
   read<T>(body: (sql: Sql) => Promise<T>, durability?: Durability): Promise<T>
-  /** One transaction. If the body throws, nothing of it is kept. */
-  write<T>(body: (sql: Sql) => Promise<T>, durability: Durability): Promise<T>
+  /**
+   * One transaction. If the body throws, nothing of it is kept. If the body returns and the write
+   * then fails, all of it may have been kept: only the acknowledgement may have been lost.
+   */
+  write<T>(body: (sql: Sql) => Promise<T>, options: WriteOptions): Promise<T>
   close(): Promise<void>
 }
 

@@ -8,6 +8,13 @@ export interface Due extends Pick<Run, 'id' | 'rootId' | 'priority' | 'urgent'> 
   dueAt: number
 }
 
+/** Nothing, for a run that no passing of time will make due. */
+export function dueOf({ id, rootId, priority, urgent, request, dueAt }: Run): Due | undefined {
+  if (dueAt === null) return undefined
+  // A cancel or a pause takes a moment, and should not wait for a slot.
+  return { id, rootId, priority, dueAt, urgent: urgent || request !== null }
+}
+
 export interface Dispatcher {
   /** Picks up what was left due in the store. */
   start(): Promise<void>
@@ -20,7 +27,15 @@ export interface Dispatcher {
 export interface DispatcherHost {
   db: Db
   clock: Clock
-  /** Takes the run as far as it can go. Never rejects. */
+  /**
+   * Takes the run as far as it can go. Never rejects. If this process is already advancing the run,
+   * or it is not due yet, this returns at once, and `wake` follows if the run is left due.
+   */
   advance(runId: string): Promise<void>
+  /**
+   * Acts on what another process may have done to the run: aborts its step here if it was cancelled
+   * or taken over, wakes it if it is due, and tells those who follow it. Never rejects.
+   */
+  refresh(runId: string): Promise<void>
   report(error: unknown): void
 }

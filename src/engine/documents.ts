@@ -15,10 +15,18 @@ export function toDocument(value: unknown, clean = (json: string) => json): Docu
   return { hash: digest('sha256', body, 'base64url').slice(0, 22), body }
 }
 
-/** Returns false if the session held it already. */
+/**
+ * Returns false if there is no such document. The lock makes a purge of its last other holder
+ * either come first, so that it is not found, or wait and see this one.
+ */
 export async function holdDocument(sql: Sql, hash: string, sessionId: string): Promise<boolean> {
-  const insert = 'INSERT INTO holdings (session_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING'
-  return (await sql.run(insert, [sessionId, hash])) > 0
+  const held = await sql.run(
+    `INSERT INTO holdings (session_id, hash)
+     SELECT ?, hash FROM documents WHERE hash = ? FOR KEY SHARE
+     ON CONFLICT (session_id, hash) DO UPDATE SET hash = excluded.hash`,
+    [sessionId, hash],
+  )
+  return held > 0
 }
 
 export async function storeDocument(
@@ -26,11 +34,25 @@ export async function storeDocument(
   { hash, body }: Document,
   holder: string,
 ): Promise<void> {
-  if (!(await holdDocument(sql, hash, holder))) return
-  await sql.run('INSERT INTO documents (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING', [
-    hash,
-    body,
-  ])
+  const insert = 'INSERT INTO documents (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING'
+  while (!(await holdDocument(sql, hash, holder))) await sql.run(insert, [hash, body])
+}
+
+/** Lets go of all that a locked session holds, and deletes what no other session does. */
+export async function releaseDocuments(sql: Sql, sessionId: string): Promise<void> {
+  const held = 'hash IN (SELECT hash FROM holdings WHERE session_id = ?)'
+  // A statement of its own, so that the next one sees the holders that this one waited for.
+  await sql.all(`SELECT hash FROM documents WHERE ${held} ORDER BY hash FOR UPDATE`, [sessionId])
+  await sql.run(
+    `DELETE FROM documents WHERE ${held}
+       AND NOT EXISTS (SELECT 1 FROM holdings WHERE hash = documents.hash AND session_id <> ?)`,
+    [sessionId, sessionId],
+  )
+  await sql.run('DELETE FROM holdings WHERE session_id = ?', [sessionId])
+}
+
+export function missingDocument(hash: string): Error {
+  return new Error(`Document ${hash} is missing from the store`)
 }
 
 /** Reads documents. They never change, so a hash gives the same object for as long as it is cached. */
@@ -50,7 +72,7 @@ export class Documents {
       (await this.#db.read((sql) =>
         sql.get<Document>('SELECT hash, body FROM documents WHERE hash = ?', [hash]),
       ))
-    if (!document) throw new Error(`Document ${hash} is missing from the store`)
+    if (!document) throw missingDocument(hash)
     const value: unknown = JSON.parse(document.body)
     this.#cache.set(hash, { value }, { size: document.body.length })
     return value

@@ -4,11 +4,12 @@ import type { Document } from './documents.ts'
 import { apply, type OutwardEffect } from './effects.ts'
 import type { NewEvent } from './events.ts'
 import type { Journal } from './journal.ts'
-import { toJson, type Position, type Run, type StepRecord } from './records.ts'
+import { toJson, type Position, type Run, type Session, type StepRecord } from './records.ts'
 import type { Transaction } from './transaction.ts'
 import type { Effect, StepResult } from './workflow.ts'
 
 const MAX_STATE_CHARS = 16 * 1024
+const MOST_MERGED_STEPS = 64
 
 export class Draft {
   readonly journal: Journal
@@ -28,6 +29,16 @@ export class Draft {
 
   get empty(): boolean {
     return this.#steps.length === 0
+  }
+
+  /** Steps that only read the store could otherwise go on without a commit for ever. */
+  get full(): boolean {
+    return this.#steps.length >= MOST_MERGED_STEPS
+  }
+
+  /** The number of steps that the store has acknowledged. */
+  get base(): number {
+    return this.position.stepCount - this.#steps.length
   }
 
   /** A step returned. */
@@ -82,6 +93,16 @@ export class Draft {
       if (effect.kind === 'store' && effect.document.hash === hash) return effect.document
     }
     return undefined
+  }
+
+  amended(session: Session): Session {
+    let { data } = session
+    for (const effect of this.#effects) {
+      if (effect.kind === 'amend' && effect.sessionId === session.id) {
+        data = { ...data, ...effect.changes }
+      }
+    }
+    return data === session.data ? session : { ...session, data }
   }
 
   counted(meter: string): number {

@@ -1,4 +1,4 @@
-import { holdDocument, storeDocument } from './documents.ts'
+import { holdDocument, missingDocument, storeDocument } from './documents.ts'
 import { amend, cancel, open, start } from './lifecycle.ts'
 import { signal, unwatch, watch } from './signals.ts'
 import type { Transaction } from './transaction.ts'
@@ -36,17 +36,18 @@ export async function apply(
       const locked = await tx.lockRun(effect.runId)
       return locked && cancel(tx, locked.run)
     }
-    case 'store':
-      return storeDocument(tx.sql, effect.document, effect.sessionId ?? sessionId)
+    case 'store': {
+      const holder = effect.sessionId ?? sessionId
+      await tx.ensureLocked(holder)
+      return storeDocument(tx.sql, effect.document, holder)
+    }
     case 'hold':
-      for (const hash of effect.hashes) await holdDocument(tx.sql, hash, effect.sessionId)
+      await tx.ensureLocked(effect.sessionId)
+      for (const hash of effect.hashes) {
+        if (!(await holdDocument(tx.sql, hash, effect.sessionId))) throw missingDocument(hash)
+      }
       return
     case 'count':
-      await tx.sql.run(
-        `INSERT INTO meters (name, amount) VALUES (?, ?)
-         ON CONFLICT (name) DO UPDATE SET amount = meters.amount + excluded.amount`,
-        [effect.meter, effect.amount],
-      )
-      return
+      return tx.counts.add(effect.meter, effect.amount, sessionId)
   }
 }

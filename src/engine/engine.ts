@@ -1,19 +1,19 @@
 // The engine's front: it runs transactions, tells the dispatcher and any watchers what they
 // changed, and keeps track of the advances under way in this process.
+import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
-import { LRUCache } from 'lru-cache'
-import { Advance, stepOf, type AdvanceHost } from './advance.ts'
-import { claim } from './claim.ts'
-import { delay, type Clock } from './clock.ts'
-import { StorageError, type Db, type Durability } from './db.ts'
-import type { Dispatcher, DispatcherHost, Due } from './dispatcher.ts'
+import { Advance, type AdvanceHost } from './advance.ts'
+import { claim, type Claimant } from './claim.ts'
+import type { Clock } from './clock.ts'
+import type { Db, Durability } from './db.ts'
+import { dueOf, type Dispatcher, type DispatcherHost, type Due } from './dispatcher.ts'
 import { Documents } from './documents.ts'
-import { Journal } from './journal.ts'
-import type { Run } from './records.ts'
+import { Journals } from './journals.ts'
+import { readRun, type Run } from './records.ts'
+import { Retries } from './retries.ts'
+import type { Readers } from './step-context.ts'
 import { Transaction } from './transaction.ts'
-import type { Workflow } from './workflow.ts'
-
-const RETRY_MS = 1000
+import { stepOf, type Workflow } from './workflow.ts'
 
 export interface EngineOptions {
   db: Db
@@ -27,24 +27,30 @@ export interface EngineOptions {
 /** A run that this process is advancing. */
 interface Underway {
   advance?: Advance
+  /** A cancel can be announced before the claim is. */
   cancelled?: boolean
   /** Wakes that came meanwhile. They are passed on afterwards, so that they hold no slot. */
   wakes: Due[]
-  done?: Promise<void>
+  /** The run may be left due with no commit of ours to say so, and is looked at afterwards. */
+  unsure?: boolean
 }
 
 export class Engine implements AdvanceHost, DispatcherHost {
   readonly db: Db
   readonly clock: Clock
   readonly documents: Documents
+  /** For steps. A read that failed would take with it the results that are not yet committed. */
+  readonly readers: Readers
   readonly report: (error: unknown) => void
   /** After a commit changed a run's standing or added to its events. Hints only: read the store. */
   readonly changes = new EventEmitter<{ run: [Run]; events: [runId: string] }>()
   readonly #workflows: EngineOptions['workflows']
   readonly #dispatcher: Dispatcher
   readonly #underway = new Map<string, Underway>()
-  /** Steps hang what they derive from a journal on the object, so it is kept between advances. */
-  readonly #journals = new LRUCache<string, Journal>({ max: 128, maxSize: 8 * 2 ** 20 })
+  readonly #journals: Journals
+  readonly #retries: Retries
+  /** All that a stop waits for. */
+  readonly #work = new Set<Promise<void>>()
   #stopping = false
 
   constructor(options: EngineOptions) {
@@ -53,6 +59,12 @@ export class Engine implements AdvanceHost, DispatcherHost {
     this.documents = new Documents(options.db)
     this.report = options.report
     this.#workflows = options.workflows
+    this.#retries = new Retries(options.clock, options.report)
+    this.readers = {
+      db: { read: (body, how) => this.#retries.untilDone(() => this.db.read(body, how)) },
+      documents: { read: (...what) => this.#retries.untilDone(() => this.documents.read(...what)) },
+    }
+    this.#journals = new Journals(this.readers.db)
     this.#dispatcher = options.dispatcher(this)
   }
 
@@ -65,7 +77,8 @@ export class Engine implements AdvanceHost, DispatcherHost {
     this.#stopping = true
     this.#dispatcher.stop()
     for (const { advance } of this.#underway.values()) advance?.stop()
-    for (const { done } of this.#underway.values()) await done
+    this.#retries.stop()
+    for (const work of this.#work) await work
   }
 
   /** Has the run looked at. In a process that advances only what it is asked to, that is asking. */
@@ -75,90 +88,148 @@ export class Engine implements AdvanceHost, DispatcherHost {
 
   /** The session has been deleted, and one with its id may be opened again. */
   forget(sessionId: string): void {
-    this.#journals.delete(sessionId)
+    this.#journals.forget(sessionId)
   }
 
   async write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T> {
-    const { value, changed, published } = await this.db.write(async (sql) => {
-      const tx = new Transaction(sql, this.clock.now())
-      return { value: await body(tx), changed: tx.changed, published: tx.published }
-    }, durability)
-    for (const run of changed.values()) this.#announce(run)
-    for (const runId of published) this.changes.emit('events', runId)
+    let latest: Transaction | undefined
+    let performed: Transaction | undefined
+    const value = await this.db
+      .write(async (sql) => {
+        const earlier = latest
+        latest = new Transaction(sql, this.clock.now())
+        const result = await latest.perform(body, earlier)
+        performed = latest
+        return result
+      }, durability)
+      .catch((error: unknown) => {
+        if (performed) void this.#track(this.#resolveDoubt(performed))
+        throw error
+      })
+    for (const run of performed?.changed.values() ?? []) {
+      this.#dispatch(run)
+      this.#announce(run)
+    }
+    for (const runId of performed?.published ?? []) this.#announceEvents(runId)
     return value
   }
 
-  async persist<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T> {
-    for (let failures = 0; ; failures++) {
-      try {
-        return await this.write(body, durability)
-      } catch (error) {
-        if (!(error instanceof StorageError) || this.#stopping) throw error
-        if (failures === 0) this.report(error)
-        await delay(this.clock, RETRY_MS)
-      }
-    }
+  /** The body must be able to tell that an earlier attempt at it was kept after all. */
+  persist<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T> {
+    return this.#retries.untilDone(() => this.write(body, durability))
   }
 
   advance(runId: string): Promise<void> {
-    if (this.#underway.has(runId) || this.#stopping) return Promise.resolve()
+    const earlier = this.#underway.get(runId)
+    if (earlier) earlier.unsure = true
+    if (earlier || this.#stopping) return Promise.resolve()
     const underway: Underway = { wakes: [] }
     this.#underway.set(runId, underway)
-    underway.done = this.#claimAndProceed(runId, underway)
-      .catch(async (error) => {
-        // To the store this is a crash: the next claim counts it, and three of them park the run.
-        this.report(error)
-        if (!this.#stopping) await delay(this.clock, RETRY_MS)
-        underway.wakes.push({ id: runId, rootId: runId, priority: 0, urgent: false, dueAt: 0 })
-      })
-      .then(() => {
-        this.#underway.delete(runId)
-        for (const due of underway.wakes) this.#dispatcher.wake(due)
-      })
-    return underway.done
+    return this.#track(this.#seeThrough(runId, underway))
   }
 
-  async #claimAndProceed(runId: string, underway: Underway): Promise<void> {
-    const claimed = await this.persist((tx) => claim(tx, runId, this.#claimant), { sync: false })
-    if (!claimed) return
-    const advance = new Advance(this, this.#workflowOf(claimed.run), claimed)
-    underway.advance = advance
-    if (underway.cancelled) advance.cancel()
-    if (this.#stopping) advance.stop()
-    const { journal } = claimed.draft
-    if (await advance.proceed()) {
-      this.#journals.set(claimed.session.id, journal, { size: journal.weight })
+  refresh(runId: string): Promise<void> {
+    const look = async () => {
+      const run = await this.#look(runId)
+      if (!run) return
+      if (run.status !== 'running') this.#dispatch(run)
+      this.#announce(run)
+      this.#announceEvents(runId)
     }
+    return this.#track(look())
   }
 
-  readonly #claimant = {
-    reachOf: (run: Run) => stepOf(this.#workflowOf(run), run.step).reach(run.state),
-    journalOf: (sessionId: string, length: number) => {
-      const kept = this.#journals.get(sessionId)
-      this.#journals.delete(sessionId)
-      return kept?.length === length ? kept : new Journal(this.db, sessionId, length)
-    },
-  }
-
-  #workflowOf(run: Run): Workflow<unknown> {
+  workflowOf(run: Run): Workflow<unknown> {
     const workflow = this.#workflows[run.workflow]
     if (!workflow) throw new Error(`Run ${run.id} has the unknown workflow ${run.workflow}`)
     return workflow
   }
 
+  async #seeThrough(runId: string, underway: Underway): Promise<void> {
+    let failed = false
+    try {
+      await this.#claimAndProceed(runId, underway)
+    } catch (error) {
+      // To the store this is a crash: the next claim counts it, and three of them park the run.
+      failed = true
+      this.report(error)
+      await this.#retries.pause()
+    }
+    this.#underway.delete(runId)
+    for (const due of underway.wakes) this.#dispatcher.wake(due)
+    const run = failed || underway.unsure ? await this.#look(runId) : undefined
+    // Unless we dropped it, a run that is running is in other hands.
+    if (run && (failed || run.status !== 'running')) this.#dispatch(run)
+  }
+
+  async #claimAndProceed(runId: string, underway: Underway): Promise<void> {
+    const claimant: Claimant = {
+      id: randomUUID(),
+      isDetached: (run) => this.#isDetached(run),
+      journalOf: (session, length) => this.#journals.take(session, length),
+    }
+    const claimed = await this.persist((tx) => claim(tx, runId, claimant), { sync: false })
+    if (claimed === 'early') underway.unsure = true
+    if (claimed === 'early' || !claimed) return
+    const advance = (underway.advance = new Advance(this, claimed))
+    if (underway.cancelled) advance.notice({ ...claimed.run, request: 'cancel' })
+    if (this.#stopping) advance.stop()
+    if (await advance.proceed()) this.#journals.keep(claimed.session, claimed.draft.journal)
+  }
+
+  /** If there is no telling, the advance meets the same fault and reports it. The claim counts it. */
+  #isDetached(run: Run): boolean {
+    try {
+      return stepOf(this.workflowOf(run), run.step).reach(run.state) === 'detached'
+    } catch {
+      return false
+    }
+  }
+
+  /** A commit that failed may have been kept, and then the runs that it woke must not be left. */
+  async #resolveDoubt({ changed, published }: Transaction): Promise<void> {
+    await this.#retries.pause()
+    for (const runId of new Set([...changed.keys(), ...published])) await this.refresh(runId)
+  }
+
+  async #look(runId: string): Promise<Run | undefined> {
+    if (this.#stopping) return undefined
+    return this.readers.db.read((sql) => readRun(sql, runId), { sync: true })
+  }
+
+  #track(work: Promise<void>): Promise<void> {
+    const tracked: Promise<void> = work
+      .catch(this.report)
+      .then(() => void this.#work.delete(tracked))
+    this.#work.add(tracked)
+    return tracked
+  }
+
+  #dispatch(run: Run): void {
+    const due = dueOf(run)
+    if (!due) return
+    const underway = this.#underway.get(run.id)
+    if (!underway) this.#dispatcher.wake(due)
+    else if (run.status !== 'running') underway.wakes.push(due)
+  }
+
   #announce(run: Run): void {
-    const { id, rootId, priority, dueAt } = run
-    const underway = this.#underway.get(id)
-    if (underway && run.request === 'cancel') {
-      underway.cancelled = true
-      underway.advance?.cancel()
+    const underway = this.#underway.get(run.id)
+    if (underway && run.request === 'cancel') underway.cancelled = true
+    underway?.advance?.notice(run)
+    this.#tell(() => this.changes.emit('run', run))
+  }
+
+  #announceEvents(runId: string): void {
+    this.#tell(() => this.changes.emit('events', runId))
+  }
+
+  /** A listener's bug must not make a commit look as if it had failed. */
+  #tell(emit: () => void): void {
+    try {
+      emit()
+    } catch (error) {
+      this.report(error)
     }
-    if (dueAt !== null) {
-      // A cancel or a pause takes a moment, and should not wait for a slot.
-      const due = { id, rootId, priority, dueAt, urgent: run.urgent || run.request !== null }
-      if (!underway) this.#dispatcher.wake(due)
-      else if (run.status !== 'running') underway.wakes.push(due)
-    }
-    this.changes.emit('run', run)
   }
 }

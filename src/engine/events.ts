@@ -27,7 +27,7 @@ export async function insertEvent(
     `INSERT INTO events (run_id, seq, key, type, at, data)
      VALUES (?, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?)
      ON CONFLICT (run_id, key) WHERE key IS NOT NULL
-     DO UPDATE SET seq = excluded.seq, at = excluded.at, data = excluded.data`,
+     DO UPDATE SET seq = excluded.seq, type = excluded.type, at = excluded.at, data = excluded.data`,
     [runId, runId, key ?? null, type, at, JSON.stringify(data)],
   )
 }

@@ -12,14 +12,14 @@ export interface Entry {
 }
 
 export class Journal {
-  readonly #db: Db
+  readonly #db: Pick<Db, 'read'>
   readonly #sessionId: string
   #saved: number
   #unsaved: Entry[] = []
   /** Characters read and written through this object: a bound on what steps derived from it. */
   weight = 1
 
-  constructor(db: Db, sessionId: string, length: number) {
+  constructor(db: Pick<Db, 'read'>, sessionId: string, length: number) {
     this.#db = db
     this.#sessionId = sessionId
     this.#saved = length

@@ -10,12 +10,14 @@ import {
 import { hasSignal, tellWatchers } from './signals.ts'
 import type { Transaction } from './transaction.ts'
 
+/** Opens a session, or locks the one that exists, so that it is not deleted under its next run. */
 export async function open(tx: Transaction, session: NewSession): Promise<void> {
-  await tx.sql.run(
+  const opened = await tx.sql.run(
     `INSERT INTO sessions (id, agent, mode, data, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)
      ON CONFLICT DO NOTHING`,
     [session.id, session.agent, session.mode, JSON.stringify(session.data), tx.now, tx.now],
   )
+  if (!opened && !(await tx.lockSession(session.id))) await open(tx, session)
 }
 
 /** Changes some keys of a session's data. */
@@ -76,15 +78,27 @@ async function activate(tx: Transaction, sessionId: string, runId: string | null
   else if (run) tx.changed.set(run.id, run)
 }
 
-/** Parks a locked run, unless what it would wait for has already happened. */
+/** Parks a locked run, unless a request or a signal that has already come would wake it. */
 export async function park(tx: Transaction, run: Run, wait: Wait): Promise<void> {
-  const overruled = run.request === 'cancel' || (run.request === 'pause' && !wait.person)
+  const requested = run.request === 'cancel' || (run.request === 'pause' && !wait.person)
+  // `close` heeds no request, and would only come back here.
+  const overruled = requested && run.step !== 'close'
   if (overruled || (await hasSignal(tx, run, wait.signals))) await tx.wake(run)
-  else
-    await tellWatchers(
-      tx,
-      await tx.update(run, { status: 'waiting', waiting: wait, dueAt: wait.until }),
-    )
+  else await sleep(tx, run, wait)
+}
+
+/** Parks a locked run in a wait of the engine's own, which only `resume` or `cancel` ends. */
+export function halt(tx: Transaction, run: Run, reason: 'crash_loop' | 'paused'): Promise<void> {
+  const id = `${run.id}-${run.stepCount}-${reason}`
+  const detail = { step: run.step }
+  return sleep(tx, run, { id, reason, detail, signals: [], until: null, person: true })
+}
+
+async function sleep(tx: Transaction, run: Run, waiting: Wait): Promise<void> {
+  const { until } = waiting
+  // The column takes whole milliseconds, and only so many.
+  const dueAt = until && Math.min(Math.max(0, Math.ceil(until)), Number.MAX_SAFE_INTEGER)
+  await tellWatchers(tx, await tx.update(run, { status: 'waiting', waiting, dueAt }))
 }
 
 /** Ends a locked run, tells its watchers, and hands its session to the next run in the queue. */
@@ -127,7 +141,8 @@ export async function pause(tx: Transaction, run: Run): Promise<void> {
 
 /** Lifts a pause, and ends a wait that only a person can end and that takes no answer. */
 export async function resume(tx: Transaction, run: Run): Promise<void> {
-  if (run.outcome || run.request === 'cancel') return
-  if (run.waiting?.person && run.waiting.signals.length === 0) await tx.wake(run, { request: null })
-  else await tx.update(run, { request: null })
+  if (run.outcome) return
+  const request = run.request === 'cancel' ? run.request : null
+  if (run.waiting?.person && run.waiting.signals.length === 0) await tx.wake(run, { request })
+  else await tx.update(run, { request })
 }

@@ -66,6 +66,8 @@ export interface Run extends Labels, Position {
   dueAt: number | null
   /** Raised by every claim and checked by every commit. */
   epoch: number
+  /** Names the claim that raised it: if the store loses a claim, its epoch is given out again. */
+  claimId: string | null
   waiting: Wait | null
   outcome: Outcome | null
   enteredAt: number
@@ -119,9 +121,9 @@ export function toJson(value: unknown): string | null {
 
 export const RUN_COLUMNS = `runs.id, session_id AS "sessionId", parent_id AS "parentId",
   root_id AS "rootId", workflow, agent, mode, priority, urgent, status, request, due_at AS "dueAt",
-  epoch, step, attempt, interrupted, crashes, step_count AS "stepCount", active_ms AS "activeMs",
-  entered_at AS "enteredAt", created_at AS "createdAt", started_at AS "startedAt",
-  ended_at AS "endedAt", waiting, state, outcome`
+  epoch, claim_id AS "claimId", step, attempt, interrupted, crashes, step_count AS "stepCount",
+  active_ms AS "activeMs", entered_at AS "enteredAt", created_at AS "createdAt",
+  started_at AS "startedAt", ended_at AS "endedAt", waiting, state, outcome`
 
 export type RunRow = Row<Run, 'state' | 'waiting' | 'outcome'>
 
@@ -169,6 +171,9 @@ export async function readMailbox(sql: Sql, sessionId: string, names: string[]):
 }
 
 export async function readMeter(sql: Sql, name: string): Promise<number> {
-  const row = await sql.get<{ amount: number }>('SELECT amount FROM meters WHERE name = ?', [name])
+  const row = await sql.get<{ amount: number | null }>(
+    'SELECT SUM(amount) AS amount FROM meters WHERE name = ?',
+    [name],
+  )
   return row?.amount ?? 0
 }

@@ -23,7 +23,7 @@ export function migrate(db: Db, migrations: Migration[]): Promise<void> {
       await sql.run('INSERT INTO format (version) VALUES (?)', [index + 1])
     }
   }
-  return db.write(upgrade, { sync: true })
+  return db.write(upgrade, { sync: true, alone: true })
 }
 
 // Times are milliseconds since 1970. Whatever holds a user's or a model's text is JSON in a TEXT
@@ -54,6 +54,7 @@ export const engineTables = [
     request TEXT,
     due_at BIGINT,
     epoch INTEGER NOT NULL DEFAULT 0,
+    claim_id TEXT,
     step TEXT NOT NULL,
     attempt INTEGER NOT NULL DEFAULT 1,
     interrupted INTEGER NOT NULL DEFAULT 0,
@@ -122,9 +123,9 @@ export const engineTables = [
     session_id TEXT NOT NULL,
     name TEXT NOT NULL,
     run_id TEXT,
-    reason TEXT,
-    PRIMARY KEY (watched_id, session_id, name)
-  ) WITHOUT ROWID`,
+    reason TEXT
+  )`,
+  "CREATE UNIQUE INDEX watches_once ON watches (watched_id, session_id, name, COALESCE(run_id, ''))",
   'CREATE INDEX watches_by_session ON watches (session_id)',
   'CREATE INDEX watches_by_run ON watches (run_id) WHERE run_id IS NOT NULL',
 
@@ -149,7 +150,9 @@ export const engineTables = [
   'CREATE INDEX holdings_by_hash ON holdings (hash)',
 
   `CREATE TABLE meters (
-    name TEXT NOT NULL PRIMARY KEY,
-    amount DOUBLE PRECISION NOT NULL
+    name TEXT NOT NULL,
+    part INTEGER NOT NULL DEFAULT 0,
+    amount DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (name, part)
   ) WITHOUT ROWID`,
 ]

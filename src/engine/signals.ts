@@ -74,14 +74,15 @@ export async function unwatch(tx: Transaction, watchedId: string, runId: string)
 export async function tellWatchers(tx: Transaction, { id, waiting }: Run): Promise<void> {
   const watches = await tx.sql.all<Address & Pick<Watch, 'name' | 'reason'>>(
     `SELECT session_id AS "sessionId", run_id AS "runId", name, reason FROM watches
-     WHERE watched_id = ? ORDER BY session_id`,
+     WHERE watched_id = ? ORDER BY session_id DESC, name`,
     [id],
   )
-  if (watches.length > 0 && !waiting) {
-    await tx.sql.run('DELETE FROM watches WHERE watched_id = ?', [id])
-  }
   const sighting: Sighting = { runId: id, waitId: waiting?.id }
   for (const { name, reason, ...to } of watches) {
     if (!waiting || waiting.reason === reason) await signal(tx, to, name, sighting)
+  }
+  // Only now, with their sessions locked: a watcher that holds its own may be deleting its watch.
+  if (watches.length > 0 && !waiting) {
+    await tx.sql.run('DELETE FROM watches WHERE watched_id = ?', [id])
   }
 }

@@ -8,6 +8,8 @@ import Database from 'better-sqlite3'
 import { StorageError, type Db, type Durability, type Parameter, type Sql } from './db.ts'
 import { WalSync, type WalSyncOptions } from './wal-sync.ts'
 
+const ROW_LOCK = /\sFOR (UPDATE|KEY SHARE)( NOWAIT)?/
+
 interface Write {
   /** Runs the body, and returns what hands its value to the caller. */
   perform(): Promise<() => void>
@@ -52,6 +54,8 @@ export class Sqlite implements Db {
   }
 
   #startGroup(): void {
+    // Only a body that awaits more than its statements lasts this long, but it must harm no other.
+    if (this.#group) return void this.#group.then(() => this.#startGroup())
     const writes = this.#queue
     this.#queue = []
     this.#group = this.#writeGroup(writes).finally(() => (this.#group = undefined))
@@ -113,7 +117,7 @@ export class Sqlite implements Db {
       let statement = this.#statements.get(sql)
       if (!statement) {
         // With a single writer there are no rows to lock.
-        statement = this.#connection.prepare<Parameter[]>(sql.replace(' FOR UPDATE', ''))
+        statement = this.#connection.prepare<Parameter[]>(sql.replace(ROW_LOCK, ''))
         this.#statements.set(sql, statement)
       }
       return use(statement)

@@ -6,8 +6,8 @@ import { readMailbox, readMeter } from './records.ts'
 import type { StepContext } from './workflow.ts'
 
 export interface Readers {
-  db: Db
-  documents: Documents
+  db: Pick<Db, 'read'>
+  documents: Pick<Documents, 'read'>
 }
 
 interface Attempt extends Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed' | 'publish'> {
@@ -21,7 +21,7 @@ export function stepContext(
 ): StepContext {
   return {
     run,
-    session,
+    session: draft.amended(session),
     clock,
     resumed,
     publish,

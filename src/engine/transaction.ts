@@ -3,6 +3,12 @@
 // Lock order: a run is read or changed only after its session's row is locked. A signal and a wait
 // therefore never overlap, and whichever comes second sees the first. Without that, on a database
 // with more than one writer, a run could fall asleep on a signal that had just arrived.
+//
+// Among sessions, a transaction waits only for one whose id is lower than all that it holds, so no
+// two can wait for each other. That is the way from a child to its parent. Any other session is
+// taken only if it is free. If it is not, the driver runs the body again, and this time all the
+// sessions that it wanted are locked first, in order.
+import { Counts } from './counts.ts'
 import type { Sql } from './db.ts'
 import { insertEvent, type NewEvent } from './events.ts'
 import {
@@ -15,12 +21,11 @@ import {
   type SessionRow,
 } from './records.ts'
 
-type Standing = Pick<
-  Run,
-  'status' | 'request' | 'dueAt' | 'waiting' | 'outcome' | 'startedAt' | 'endedAt' | 'epoch'
->
+type Standing = Pick<Run, 'status' | 'request' | 'dueAt' | 'waiting' | 'outcome'> &
+  Pick<Run, 'startedAt' | 'endedAt' | 'epoch' | 'claimId'>
 
 const LOCK_SESSION = `SELECT ${SESSION_COLUMNS} FROM sessions WHERE id = ? FOR UPDATE`
+const LOCK_FREE_SESSION = `${LOCK_SESSION} NOWAIT`
 const SESSION_OF_RUN = 'SELECT session_id AS id FROM runs WHERE id = ?'
 
 export class Transaction {
@@ -30,15 +35,35 @@ export class Transaction {
   readonly changed = new Map<string, Run>()
   /** Runs that have new events. */
   readonly published = new Set<string>()
+  readonly counts = new Counts()
+  /** The sessions that it has asked for, whether it got them or not. */
+  readonly #wanted = new Set<string>()
+  #lowest: string | undefined
 
   constructor(sql: Sql, now: number) {
     this.sql = sql
     this.now = now
   }
 
+  /** `earlier` is an attempt at the same body that the driver rolled back. */
+  async perform<T>(body: (tx: Transaction) => Promise<T>, earlier?: Transaction): Promise<T> {
+    if (earlier) for (const id of [...earlier.#wanted].sort().reverse()) await this.lockSession(id)
+    const value = await body(this)
+    await this.counts.save(this.sql)
+    return value
+  }
+
   async lockSession(id: string): Promise<Session | undefined> {
-    const row = await this.sql.get<SessionRow>(LOCK_SESSION, [id])
+    const inOrder = this.#lowest === undefined || id <= this.#lowest
+    if (inOrder) this.#lowest = id
+    this.#wanted.add(id)
+    const row = await this.sql.get<SessionRow>(inOrder ? LOCK_SESSION : LOCK_FREE_SESSION, [id])
     return row && toSession(row)
+  }
+
+  /** For a caller that needs the lock and not the row. */
+  async ensureLocked(sessionId: string): Promise<void> {
+    if (!this.#wanted.has(sessionId)) await this.lockSession(sessionId)
   }
 
   /** Giving the run's session saves looking it up. */
@@ -57,7 +82,7 @@ export class Transaction {
     const run = { ...before, ...changes }
     await this.sql.run(
       `UPDATE runs SET status = ?, request = ?, due_at = ?, waiting = ?, outcome = ?,
-         started_at = ?, ended_at = ?, epoch = ? WHERE id = ?`,
+         started_at = ?, ended_at = ?, epoch = ?, claim_id = ? WHERE id = ?`,
       [
         run.status,
         run.request,
@@ -67,6 +92,7 @@ export class Transaction {
         run.startedAt,
         run.endedAt,
         run.epoch,
+        run.claimId,
         run.id,
       ],
     )

@@ -7,10 +7,11 @@ export interface Link {
   agent: string
 }
 
-/** The unfinished runs that a run has a watch of its own on. */
+/** The unfinished runs that a run has a watch of its own on. One that has ended waits for none. */
 export function watchedBy(sql: Sql, runId: string): Promise<Link[]> {
   return sql.all<Link>(
     `SELECT runs.id, runs.agent FROM watches JOIN runs ON runs.id = watches.watched_id
+     JOIN runs AS own ON own.id = watches.run_id AND own.ended_at IS NULL
      WHERE watches.run_id = ? ORDER BY runs.id`,
     [runId],
   )

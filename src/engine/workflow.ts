@@ -49,7 +49,7 @@ export interface StepContext {
   /** The session's unread signals of these names, oldest first, whichever of its runs they are for. */
   mailbox(...names: string[]): Promise<Signal[]>
   /** Shows an event now, while the step is still running. It may be lost in a crash. */
-  publish(event: NewEvent): void
+  publish(this: void, event: NewEvent): void
   document(hash: string): Promise<unknown>
   meter(name: string): Promise<number>
   /** Anything else, as committed. */
@@ -72,7 +72,7 @@ export type Effect =
   | { kind: 'release'; runId: string; waitId: string; signal?: { name: string; payload: unknown } }
   /** The document is held by the session, which is the run's own unless another is named. */
   | { kind: 'store'; document: Document; sessionId?: string }
-  /** Keeps stored documents for one more session. */
+  /** Keeps documents for one more session. They must be stored already. */
   | { kind: 'hold'; sessionId: string; hashes: string[] }
   | { kind: 'count'; meter: string; amount: number }
 
@@ -91,6 +91,12 @@ export interface Report {
 }
 
 export type StepResult<State> = Transition<State> & Report
+
+export function stepOf(workflow: Workflow<unknown>, name: string): Step<unknown> {
+  const step = workflow.steps[name]
+  if (!step) throw new Error(`The workflow has no step named ${name}`)
+  return step
+}
 
 export function next<State>(step: string, state: State, report?: Report): StepResult<State> {
   return { kind: 'next', step, state, ...report }

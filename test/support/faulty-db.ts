@@ -1,8 +1,16 @@
 // A database that can be crashed. From that moment it refuses everything, and once it is closed its
-// files are as a killed process, or a machine without power, would have left them.
+// files are as a killed process, or a machine without power, would have left them. On PostgreSQL
+// only the process dies: the server, and so all that was committed, lives on.
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { StorageError, type Db, type Durability, type Sql } from '../../src/engine/db.ts'
+import {
+  StorageError,
+  type Db,
+  type Durability,
+  type Sql,
+  type WriteOptions,
+} from '../../src/engine/db.ts'
 import { Sqlite } from '../../src/engine/sqlite.ts'
+import { postgresUrl, schemaFor } from './postgres-schema.ts'
 
 export interface Fault {
   /** Counted from 1, after the schema's own. */
@@ -16,12 +24,12 @@ export class FaultyDb implements Db {
   fault: Fault | undefined
   onCrash = () => {}
   readonly #files: string[]
-  readonly #inner: Sqlite
+  readonly #inner: Db
   #synced: (Buffer | undefined)[]
   #wreck: (Buffer | undefined)[] | undefined
 
   constructor(path: string, { tracksSyncs = true } = {}) {
-    this.#files = [path, `${path}-wal`]
+    this.#files = postgresUrl ? [] : [path, `${path}-wal`]
     this.#synced = this.#image()
     const datasync = async () => {
       const image = tracksSyncs ? this.#image() : []
@@ -29,7 +37,7 @@ export class FaultyDb implements Db {
       await new Promise(setImmediate)
       this.#synced = image
     }
-    this.#inner = new Sqlite(path, { onBroken: () => {}, datasync })
+    this.#inner = postgresUrl ? schemaFor(path) : new Sqlite(path, { onBroken: () => {}, datasync })
   }
 
   crash({ power = false } = {}) {
@@ -45,11 +53,11 @@ export class FaultyDb implements Db {
     return value
   }
 
-  async write<T>(body: (sql: Sql) => Promise<T>, durability: Durability) {
+  async write<T>(body: (sql: Sql) => Promise<T>, options: WriteOptions) {
     const when = ++this.commits === this.fault?.commit ? this.fault.when : undefined
     if (when === 'before') this.crash()
     await this.#assertAlive()
-    const value = await this.#inner.write(body, durability)
+    const value = await this.#inner.write(body, options)
     if (when) this.crash({ power: when === 'power' })
     await this.#assertAlive()
     return value

@@ -18,6 +18,11 @@ const IMPOSSIBLE = {
     SELECT runs.id FROM signals JOIN runs ON runs.id = signals.run_id WHERE ended_at IS NOT NULL`,
   'a watch on a run that has ended': `
     SELECT runs.id FROM watches JOIN runs ON runs.id = watches.watched_id WHERE ended_at IS NOT NULL`,
+  'a document that is held and gone, or held by a session that is gone': `
+    SELECT hash FROM holdings
+    WHERE hash NOT IN (SELECT hash FROM documents) OR session_id NOT IN (SELECT id FROM sessions)`,
+  'a document that nothing holds': `
+    SELECT hash FROM documents WHERE hash NOT IN (SELECT hash FROM holdings)`,
 }
 
 export async function expectSoundStore(db: Db) {
