@@ -7,10 +7,14 @@ import type { Part, Transcript } from './transcript.ts'
 
 // Shares of the room that the prompt and the tools leave in the window.
 const TAIL_SHARE = 0.2
+/** The model has yet to see the latest results, so they stay even if they take this much. */
+const UNSEEN_SHARE = 0.5
 const WORDS_SHARE = 0.2
 const SKILLS_SHARE = 0.2
 export const SUMMARY_SHARE = 0.15
 
+/** However little room there seems to be, the budget for words, or for skills, is no less. */
+const SMALLEST_BUDGET = 2000
 const MOST_PINS = 200
 /** A message is cut to fit what is left of the budget, but not to less than this. */
 const SHORTEST_PIN = 400
@@ -24,13 +28,14 @@ export interface Cut {
 
 /** Where to cut, so that the latest parts stay. `room` is in characters; with none, none stay. */
 export function cutFor(transcript: Transcript, runId: string, room: number): Cut {
+  const latest = transcript.current?.results.length ? transcript.current.seq : Infinity
   let from = transcript.length + 1
   let kept = 0
   let frees = 0
   for (const part of transcript.parts.toReversed()) {
     const size = sizeOf(part, transcript.maskedThrough)
     kept += size
-    if (kept <= room * TAIL_SHARE) from = part.seq
+    if (kept <= room * (part.seq >= latest ? UNSEEN_SHARE : TAIL_SHARE)) from = part.seq
     else if (!(part.kind === 'user' && part.input && part.runId === runId)) frees += size
   }
   return { from, frees }
@@ -61,7 +66,7 @@ export function pinsFor(transcript: Transcript, runId: string, from: number, roo
 
 function within(characters: number, candidates: Words[]): Pin[] {
   const pins: Pin[] = []
-  let budget = Math.floor(characters)
+  let budget = Math.floor(Math.max(characters, SMALLEST_BUDGET))
   for (const [at, { seq, text }] of candidates.slice(0, MOST_PINS).entries()) {
     // A long text may take half of what is left, so that it does not crowd out those after it.
     const shares = text.length > SHORTEST_PIN && at < candidates.length - 1

@@ -50,6 +50,12 @@ export interface Pin {
   limit?: number
 }
 
+/** A request's size in bytes, and the tokens that the provider counted in it. */
+export interface Count {
+  size: number
+  tokens: number
+}
+
 interface Bodies {
   /** From here on, requests begin with these documents. `loaded` is what `tool_search` added. */
   prompt: { system: string; tools: string; loaded: string[] }
@@ -62,8 +68,8 @@ interface Bodies {
   assistant: {
     reply: { origin: string; message: Record<string, unknown> }
     cutOff?: boolean
-    /** The request that it answered: its size in bytes, and the tokens that the provider counted. */
-    counted?: { size: number; tokens: number }
+    /** Of the request that it answered. */
+    counted?: Count
   }
   /** Stands where a reply would, when there was none. */
   gap: { text: string }
@@ -76,6 +82,8 @@ interface Bodies {
   digest: { text: string }
   /** The long results of the replies up to entry `through` are hidden. */
   mask: { through: number }
+  /** The provider refused the images between entry `from` and here, so they are left out. */
+  withheld: { from: number }
   /** The summary stands for all before entry `from`, but for what is pinned. */
   compaction: { summary: string; from: number; pins: Pin[]; todos?: number; unknown: string[] }
 }

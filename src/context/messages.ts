@@ -44,6 +44,10 @@ export function messagesOf(part: Part, maskedThrough: number): Message[] {
   }
 }
 
+export function hasImages(part: Part, maskedThrough: number): boolean {
+  return messagesOf(part, maskedThrough).some((it) => 'images' in it && it.images?.length)
+}
+
 function placeholder({ seq, failed }: Result & { seq: number }): string {
   return `[Old ${failed ? 'error' : 'result'} hidden. To see it: result_read, id "${resultId(seq)}".]`
 }

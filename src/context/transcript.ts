@@ -1,7 +1,7 @@
 // The transcript as the model sees it: the entries since the last compaction, folded into parts.
 // Loading one reads no more than a window's worth, however long the session is.
 import type { Journal } from '../engine/journal.ts'
-import { typed, type Body, type Entry, type Result, type Todo } from './entries.ts'
+import { typed, type Body, type Count, type Entry, type Result, type Todo } from './entries.ts'
 import { openingOf, pinnedWords, type Words } from './opening.ts'
 
 /** A reply, and what has come of its calls, by their position. */
@@ -18,6 +18,9 @@ export type Part =
   | { kind: 'note' | 'gap'; seq: number; text: string }
   | ({ kind: 'skill'; seq: number } & Body<'skill'>)
 
+const IMAGE_WITHHELD =
+  '[An image is left out here: your provider refused it. Do not guess what it shows. If the job needs it, say so.]'
+
 export class Transcript {
   /** The number of the last entry taken in. */
   length = 0
@@ -32,7 +35,7 @@ export class Transcript {
   readonly unknown = new Set<string>()
   maskedThrough = 0
   /** The provider's latest count of a request since the last compaction. */
-  counted: Body<'assistant'>['counted']
+  counted: Count | undefined
   /** Goes up whenever the messages so far change, rather than grow. */
   revision = 0
 
@@ -81,7 +84,7 @@ export class Transcript {
   #apply({ kind, body, seq, runId }: Entry): void {
     switch (kind) {
       case 'user':
-        this.parts.push({ kind, seq, runId, midway: this.#afterResults(), ...body })
+        this.parts.push({ kind, seq, runId, midway: this.#joinsOtherText(), ...body })
         break
       case 'note':
       case 'gap':
@@ -120,15 +123,31 @@ export class Transcript {
         this.maskedThrough = body.through
         this.revision += 1
         break
+      case 'withheld':
+        this.#withholdImages(body.from)
+        this.revision += 1
+        break
       case 'compaction':
       case 'digest':
         break
     }
   }
 
-  /** Whether text added now would be joined to a tool result. */
-  #afterResults(): boolean {
+  #withholdImages(from: number): void {
+    for (const part of this.parts.filter(({ seq }) => seq >= from)) {
+      for (const shown of part.kind === 'iteration' ? part.results : [part]) {
+        if (!shown || !('images' in shown) || !shown.images?.length) continue
+        shown.images = undefined
+        shown.text += `\n${IMAGE_WITHHELD}`
+      }
+    }
+  }
+
+  /** Whether text added now would be joined to a summary, or to a result, be it yet to come. */
+  #joinsOtherText(): boolean {
     const last = this.parts.findLast(({ kind }) => kind === 'iteration' || kind === 'gap')
-    return last?.kind === 'iteration' && last.results.length > 0
+    if (!last) return this.opening !== undefined
+    const calls = last.kind === 'iteration' && last.reply.message.tool_calls
+    return Array.isArray(calls) && calls.length > 0
   }
 }

@@ -55,6 +55,13 @@ export function faultOf(status: number, body: unknown): Fault {
   return limit ? { ...found, limit } : found
 }
 
+/** Whether leaving out the request's images might cure this. Few providers say so in the same way. */
+export function mayBeAboutImages({ fault: kind, message }: Fault): boolean {
+  if (kind === 'invalid') return true
+  const named = /\bimage|multi-?modal|support vision|vision (input|is not)/i.test(message)
+  return named && (kind === 'rejected' || /support/i.test(message))
+}
+
 /** How long the provider asks us to wait. Zero asks for nothing, and leaves it to our back-off. */
 export function retryAfterMs(headers: Pick<Headers, 'get'>, now: number): number | undefined {
   const after = headers.get('retry-after') ?? ''

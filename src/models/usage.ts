@@ -30,19 +30,6 @@ export function usageOf(reported: unknown): Usage | undefined {
   return isAmount(usage.cost) ? { ...tokens, cost: usage.cost } : tokens
 }
 
-/** Text runs at three to five bytes a token. */
-const IMPLAUSIBLE_BYTES_PER_TOKEN = 8
-/** No server truncates to less, so a lower count is a placeholder. */
-const SMALLEST_WINDOW = 1000
-
-/**
- * Whether the server seems to have dropped part of a request of `size` (see `RequestWriter`) to fit
- * its window, without saying so. If it did, `usage.input` is about the size of that window.
- */
-export function seemsTruncated(usage: Usage, size: number): boolean {
-  return usage.input >= SMALLEST_WINDOW && size > usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN
-}
-
 function count(value: unknown): number {
   return isAmount(value) ? Math.round(value) : 0
 }

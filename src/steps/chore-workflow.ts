@@ -109,12 +109,16 @@ async function ask(services: Services, context: StepContext, agent: HiddenAgent,
   try {
     const allowances = [dailyAllowance(services, context)]
     if ((await spendingOf(context, allowances)).over) return nothing
-    const model = { ...services.catalog.model(agent.role), timeoutSeconds: TIMEOUT_SECONDS }
-    const { body, tokens } = hiddenRequest(model, agent, services.secrets().redact(text))
-    const completion = await services.models.complete(model, body, { signal: context.signal })
-    if (completion.kind === 'fault') return nothing
-    const effects = counts(allowances, usageOf(completion, model, tokens))
-    return { answer: completion.cutOff ? '' : replyText(completion.reply), effects }
+    const first = services.catalog.model(agent.role)
+    for (const each of first.fallback ? [first, first.fallback] : [first]) {
+      const model = { ...each, timeoutSeconds: Math.min(each.timeoutSeconds, TIMEOUT_SECONDS) }
+      const { body, tokens } = hiddenRequest(model, agent, services.secrets().redact(text))
+      const completion = await services.models.complete(model, body, { signal: context.signal })
+      if (completion.kind === 'fault') continue
+      const effects = counts(allowances, usageOf(completion, model, tokens))
+      return { answer: completion.cutOff ? '' : replyText(completion.reply), effects }
+    }
+    return nothing
   } catch (error) {
     if (error instanceof DefinitionError) return nothing
     throw error

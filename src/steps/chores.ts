@@ -7,10 +7,12 @@ import { CHORE, type Chore } from './chore-workflow.ts'
 import type { Frame } from './frame.ts'
 
 export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effect[]> {
-  const { context, services, agent, mode, session, transcript } = frame
+  const { context, mode, session, transcript } = frame
   const effects: Effect[] = []
 
-  const first = transcript.parts.find((part) => part.kind === 'user')
+  const first =
+    transcript.opening?.words.find(({ skill }) => !skill) ??
+    transcript.parts.find((part) => part.kind === 'user')
   const untitled = mode === 'chat' && session.title === undefined && first && !first.from
   if (untitled && outcome.status === 'completed') {
     const chore = {
@@ -21,6 +23,13 @@ export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effec
     effects.push(...startChore(frame, `title-${context.session.id}`, chore))
   }
 
+  return [...effects, ...(await tidyingOf(frame))]
+}
+
+/** A chore for each MEMORY.md of the agent that is past its cap. */
+export async function tidyingOf(frame: Frame): Promise<Effect[]> {
+  const { services, agent } = frame
+  const effects: Effect[] = []
   for (const scope of agent.memory.enabled ? (['agent', 'global'] as const) : []) {
     const shelf = { agent: agent.name, scope, maxLines: agent.memory.maxLines }
     // A memory that cannot be read is reported in the prompt, and is no reason to fail here.

@@ -66,7 +66,8 @@ export async function outputOf(
 ): Promise<Validated<unknown>> {
   if (state.outputSchema === undefined) return { ok: true, value: text }
   const check = validator((await context.document(state.outputSchema)) as object)
-  const fenced = text.trimStart().startsWith('{') ? null : /```(?:json)?\n([^]*)```/.exec(text)
+  // No JSON text has a line break inside a string, so this never matches within a bare answer.
+  const fenced = /```(?:json)?\r?\n([^]*)```/i.exec(text)
   try {
     return check(JSON.parse(fenced?.[1] ?? text))
   } catch (error) {

@@ -8,7 +8,7 @@ import { next } from '../engine/workflow.ts'
 import { replyText } from '../models/message.ts'
 import { consult } from './ask-model.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
-import { chunkSizeOf, nextChunk } from './history.ts'
+import { chunkSizeOf, nextChunk, smallerChunk } from './history.ts'
 import { policyOf } from './rules.ts'
 import type { AgentState, Compaction } from './state.ts'
 import { toolboxOf } from './toolbox.ts'
@@ -41,12 +41,15 @@ async function extract(frame: Frame, compaction: Compaction): Promise<Next> {
   const { text, end = READ } = nextChunk(frame, compaction)
   const known = (await frame.services.memory.forPrompt(frame.agent.name)).agent ?? ''
   const memory = frame.services.secrets().redact(excerpt(known, chunkSizeOf(frame) / 4))
-  const material = `<memory>\n${memory}\n</memory>\n<transcript>\n${text}\n</transcript>`
+  const material = `<memory>\n${memory}\n</memory>\n<transcript>\n${text}\n</transcript>\nList what is worth keeping, or reply ${NO_MEMORY}.`
   const asked = await consult(frame, hiddenAgents.memory, material)
   if (asked.kind === 'stop') return asked.next
   if (asked.kind === 'fault') {
     const report = { failed: true, detail: { error: asked.message } }
-    return { ...onward(frame.state, { ...compaction, offset: READ }), ...report }
+    const chunk = smallerChunk(text, asked)
+    // If no size was accepted, the size was not the trouble, and the summary starts from the full one.
+    const progress = { chunk, offset: chunk ? compaction.offset : READ }
+    return { ...onward(frame.state, { ...compaction, ...progress }), ...report }
   }
 
   const { state, effects, detail } = asked

@@ -1,19 +1,19 @@
 // Looks at how full the window is after each iteration, and makes room: by hiding old results if
 // that pays or is enough, else by starting a compaction.
-import { cutFor } from '../context/compaction.ts'
+import { cutFor, partsBefore } from '../context/compaction.ts'
 import { append } from '../context/entries.ts'
 import { maskBatch } from '../context/masking.ts'
 import { next } from '../engine/workflow.ts'
-import { compactionEvent, roomOf } from './compaction.ts'
+import { charsOf, compactionEvent, roomOf } from './compaction.ts'
 import { remembers } from './extract-memory.ts'
 import { closeWith, type AgentStep, type Frame, type Next } from './frame.ts'
 import { fillOf } from './request.ts'
 import { afterFault } from './retry.ts'
 import { failure, type AgentState } from './state.ts'
-import { modelOf, thresholdOf } from './window.ts'
+import { modelOf, thresholdOf, windowOf } from './window.ts'
 
 /** Compactions for one request, each keeping less than the one before. */
-const MOST_OVERFLOWS = 3
+const MOST_OVERFLOWS = { certain: 3, suspected: 2 }
 /** The share of a full window that a mask or an unforced compaction must free to be worth it. */
 const ENOUGH_FOR_MASK = 0.4
 const ENOUGH_FOR_COMPACTION = 0.15
@@ -37,10 +37,11 @@ export const mask: AgentStep = {
     }
     if (!full || state.iterations < (state.compactAfter ?? 0)) return next('assemble', state)
 
-    const { from, frees } = cutFor(transcript, frame.context.run.id, await roomOf(frame))
+    const room = await roomOf(frame)
+    const { from, frees } = cutFor(transcript, frame.context.run.id, room)
     // When the prompt and the input alone fill the window, compacting on every iteration helps nobody.
     const worthIt = frees >= (size / tokens) * thresholdOf(frame) * ENOUGH_FOR_COMPACTION
-    return worthIt ? beginCompaction(frame, from) : next('assemble', state)
+    return worthIt ? beginCompaction(frame, from, room) : next('assemble', state)
   },
 }
 
@@ -54,7 +55,7 @@ function cachedShare(frame: Frame): number {
 async function onRequest(frame: Frame): Promise<Next> {
   const { state, transcript } = frame
   if (transcript.parts.length === 0) return closeWith({ status: 'completed' }, state)
-  return beginCompaction(frame, transcript.length + 1)
+  return beginCompaction(frame, transcript.length + 1, await roomOf(frame))
 }
 
 async function afterOverflow(
@@ -63,16 +64,19 @@ async function afterOverflow(
 ): Promise<Next> {
   const { state, context, transcript } = frame
   const overflows = state.overflows ?? 1
-  const { from, frees } = cutFor(
-    transcript,
-    context.run.id,
-    overflows > 1 ? 0 : await roomOf(frame),
-  )
-  const curable = frees > 0 || (transcript.opening !== undefined && refusal.certain)
-  if (curable && overflows <= (refusal.certain ? MOST_OVERFLOWS : 1)) {
-    return beginCompaction(frame, from)
+  if (overflows > MOST_OVERFLOWS[refusal.certain ? 'certain' : 'suspected']) {
+    return cannotFit(frame, refusal)
   }
-  return cannotFit(frame, refusal)
+  const room = await roomOf(frame)
+  // Whatever the window is thought to be, the transcript as it is now did not fit.
+  const less = Math.min(room, charsOf(transcript))
+  const gentle = cutFor(transcript, context.run.id, less)
+  if (overflows === 1 && gentle.frees > 0) return beginCompaction(frame, gentle.from, room)
+
+  const { from, frees } = cutFor(transcript, context.run.id, 0)
+  const curable = frees > 0 || (transcript.opening !== undefined && refusal.certain)
+  if (!curable) return cannotFit(frame, refusal)
+  return beginCompaction(frame, from, overflows === 1 ? room : less)
 }
 
 /** Ends the attempt to cure a refusal by compacting. */
@@ -87,8 +91,10 @@ function cannotFit(frame: Frame, { certain, message }: NonNullable<AgentState['r
   return closeWith(ending, frame.state, { failed: true })
 }
 
-async function beginCompaction(frame: Frame, from: number): Promise<Next> {
-  const state = { ...frame.state, compaction: { from, offset: 0, failures: 0 } }
-  const effects = [await compactionEvent(frame, 'started')]
-  return next((await remembers(frame)) ? 'extract-memory' : 'compact', state, { effects })
+async function beginCompaction(frame: Frame, from: number, room: number): Promise<Next> {
+  const fill = { used: (await fillOf(frame)).tokens, window: windowOf(frame) }
+  const state = { ...frame.state, compaction: { from, room, fill, offset: 0, failures: 0 } }
+  const extracts = partsBefore(frame.transcript, from).length > 0 && (await remembers(frame))
+  const effects = [compactionEvent('started', fill)]
+  return next(extracts ? 'extract-memory' : 'compact', state, { effects })
 }

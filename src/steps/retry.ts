@@ -19,45 +19,55 @@ export function stillBackingOff({ state, context }: Frame, role: Role): Next | u
   return wait(STEPS[role].retry, state, { reason: 'backoff', until: state.retry.at })
 }
 
-export function afterFault(
-  frame: Frame,
-  role: Role,
-  fault: Pick<Fault, 'fault' | 'message' | 'retryAfterMs'>,
-): Next {
-  const { state, context, services } = frame
-  const { maxAttempts, initialDelayMs, maxDelayMs, onExhausted } = services.catalog.settings().retry
-  const model = modelOf(frame, role)
-  const now = context.clock.now()
-  const attempts = (state.retry?.attempts ?? 0) + 1
-  const passing = fault.fault === 'passing'
-  const detail = { error: fault.message, attempts }
-  const report = { failed: true, detail: { model: model.model, error: fault.message } }
+type Failed = Pick<Fault, 'fault' | 'message' | 'retryAfterMs'>
 
-  if (passing && attempts < maxAttempts) {
+export function afterFault(frame: Frame, role: Role, fault: Failed): Next {
+  return tryAgain(frame, role, fault) ?? exhausted(frame, role, fault)
+}
+
+/** A back-off, or else the fallback model. Nothing, once both are used up. */
+export function tryAgain(frame: Frame, role: Role, fault: Failed): Next | undefined {
+  const { state, context, services } = frame
+  const { maxAttempts, initialDelayMs, maxDelayMs } = services.catalog.settings().retry
+  const { report, detail } = accountOf(frame, role, fault)
+  const { attempts } = detail
+
+  if (fault.fault === 'passing' && attempts < maxAttempts) {
     // The jitter keeps runs that failed together from coming back together.
-    const pause = Math.min(initialDelayMs * 2 ** (attempts - 1), maxDelayMs)
-    const at =
-      now + Math.ceil(Math.max(pause * (1 - services.random() / 4), fault.retryAfterMs ?? 0))
+    const longest = Math.min(initialDelayMs * 2 ** (attempts - 1), maxDelayMs)
+    const pause = Math.max(longest * (1 - services.random() / 4), fault.retryAfterMs ?? 0)
+    const at = context.clock.now() + Math.ceil(pause)
     const terms = { reason: 'backoff', until: at, detail }
     return wait(STEPS[role].retry, { ...state, retry: { attempts, at } }, terms, report)
   }
+  if (!modelOf(frame, role).fallback) return undefined
+  const fallenBack = [...(state.fallenBack ?? []), role]
+  return next(STEPS[role].retry, { ...afresh(state, role), fallenBack }, report)
+}
 
-  // What the run has learned of this model says nothing of the next one.
-  const afresh: AgentState = {
-    ...state,
-    retry: undefined,
-    window: undefined,
-    refusal: undefined,
-    overflows: undefined,
-  }
-  if (model.fallback) {
-    const fallenBack = [...(state.fallenBack ?? []), role]
-    return next(STEPS[role].retry, { ...afresh, fallenBack }, report)
-  }
-  if (onExhausted === 'fail') {
+function exhausted(frame: Frame, role: Role, fault: Failed): Next {
+  const { state, context, services } = frame
+  const { report, detail } = accountOf(frame, role, fault)
+  if (services.catalog.settings().retry.onExhausted === 'fail') {
     return closeWith(failure('retries_exhausted', fault.message), state, report)
   }
-  const until = passing ? now + Math.max(TRY_AGAIN_MS, fault.retryAfterMs ?? 0) : null
+  const pause = Math.max(TRY_AGAIN_MS, fault.retryAfterMs ?? 0)
+  const until = fault.fault === 'passing' ? context.clock.now() + pause : null
   const terms = { reason: 'retries_exhausted', person: true, until, detail }
-  return wait(STEPS[role].afresh, { ...afresh, fallenBack: undefined }, terms, report)
+  const fallenBack = state.fallenBack?.filter((other) => other !== role)
+  return wait(STEPS[role].afresh, { ...afresh(state, role), fallenBack }, terms, report)
+}
+
+/** `report` is for the step's history, and `detail` for the wait. */
+function accountOf(frame: Frame, role: Role, { message: error }: Failed) {
+  return {
+    report: { failed: true, detail: { model: modelOf(frame, role).model, error } },
+    detail: { error, attempts: (frame.state.retry?.attempts ?? 0) + 1 },
+  }
+}
+
+/** What the run has learned of one main model says nothing of the next. */
+function afresh(state: AgentState, role: Role): AgentState {
+  const learned = { window: undefined, refusal: undefined, overflows: undefined }
+  return { ...state, retry: undefined, ...(role === 'main' && learned) }
 }

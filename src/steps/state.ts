@@ -56,6 +56,10 @@ export type Ending =
 export interface Compaction {
   /** The first entry that will stay as it is. */
   from: number
+  /** The characters in which the summary and what is pinned have their shares. */
+  room: number
+  /** In tokens, when it began. */
+  fill: { used: number; window: number }
   /** How much of the history, in characters, the present step has been through. */
   offset: number
   /** The most to send at once, if the compact model has refused more. */
@@ -106,8 +110,9 @@ export interface AgentState extends Heritage {
   fallenBack?: string[]
   /** Replies in a row that could not be used. */
   strikes?: number
-  /** Requests in a row that were too long, and the window that they showed the model to have. */
+  /** Requests in a row that were, or may have been, too long. */
   overflows?: number
+  /** The window that an overflow showed the model to have. */
   window?: number
   /** The provider's refusal that a compaction is to cure. `certain` if it named the length. */
   refusal?: { message: string; certain: boolean }

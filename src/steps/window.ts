@@ -1,6 +1,7 @@
 // Which model a run is talking to, and how much room it has.
 import { resultLimit } from '../context/tokens.ts'
 import type { Model } from '../definitions/model.ts'
+import { receivedCalls } from '../models/message.ts'
 import type { Frame } from './frame.ts'
 
 export type Role = 'main' | 'compact'
@@ -21,5 +22,8 @@ export function thresholdOf(frame: Frame): number {
 }
 
 export function resultLimitOf(frame: Frame): number {
-  return resultLimit(frame.services.catalog.settings().context.maxToolResultChars, windowOf(frame))
+  const { maxToolResultChars } = frame.services.catalog.settings().context
+  const { current } = frame.transcript
+  const calls = current ? receivedCalls(current.reply).length : 1
+  return resultLimit(maxToolResultChars, windowOf(frame), calls)
 }

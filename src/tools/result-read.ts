@@ -9,7 +9,7 @@ export const resultRead = defineTool({
   name: 'result_read',
   description: 'Read a result that was cut or hidden, a page at a time.',
   parameters: takes({
-    id: Type.String(),
+    id: Type.String({ description: 'From the note in the result, such as r12' }),
     offset: Type.Optional(Type.Integer({ minimum: 0, description: 'In characters' })),
   }),
   replay: 'repeat',

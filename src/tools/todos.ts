@@ -5,12 +5,12 @@ import { defineTool, takes } from './tool.ts'
 
 const Todo = takes({
   content: Type.String({ minLength: 1, maxLength: 500 }),
-  status: Type.Enum(['pending', 'in_progress', 'completed']),
+  status: Type.Enum(['pending', 'in_progress', 'completed'], { type: 'string' }),
 })
 
 export const todoWrite = defineTool({
   name: 'todo_write',
-  description: 'Replace your whole todo list.',
+  description: 'Replace your whole todo list. Give every item, finished ones too.',
   parameters: takes({ todos: Type.Array(Todo, { maxItems: 100 }) }),
   replay: 'atomic',
   async run({ todos }) {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { costOf } from '../../src/models/cost.ts'
-import { seemsTruncated, usageOf } from '../../src/models/usage.ts'
+import { usageOf } from '../../src/models/usage.ts'
 
 it.each([
   [{ prompt_tokens_details: { cached_tokens: 80 } }, { cache: 80 }],
@@ -26,11 +26,4 @@ it('prefers the reported cost, then the price, and otherwise does not know', () 
   expect(costOf(usage, { input: 2, cachedInput: 0.5, output: 10 })).toBe(13)
   expect(costOf(usage, { input: 2, output: 10 })).toBe(16)
   expect(costOf(usage, undefined)).toBeNull()
-})
-
-it('suspects truncation when a plausible count is far below what was sent', () => {
-  const counted = (input: number) => ({ input, output: 1, cache: 0 })
-  expect(seemsTruncated(counted(4096), 60_000)).toBe(true)
-  expect(seemsTruncated(counted(12_000), 60_000)).toBe(false)
-  expect(seemsTruncated(counted(10), 60_000)).toBe(false)
 })
