@@ -22,7 +22,7 @@ export const close: AgentStep = {
   reach: (state) => (state.batch?.replay === 'reattach' ? 'lasting' : 'store'),
 
   async run(frame) {
-    const { state, context, transcript, mode } = frame
+    const { state, transcript } = frame
     const outcome = await outcomeOf(frame)
     const why = outcome.status === 'failed' ? `failed (${outcome.error.code})` : 'was cancelled'
     const results = new Results(frame, PARTIAL_CHARS)
@@ -35,12 +35,7 @@ export const close: AgentStep = {
     if (outcome.status !== 'completed' && state.begun && awaitsReply(frame)) {
       effects.push(append('gap', { text: `(No answer: this run ${why}.)` }))
     }
-    if (state.ending?.status === 'cancelled' && mode !== 'chat') {
-      // The messages queued behind a job would otherwise take it up again.
-      const queue = await context.read((sql) => unfinishedIn(sql, context.run.sessionId))
-      for (const { id } of queue)
-        if (id !== context.run.id) effects.push({ kind: 'cancel', runId: id })
-    }
+    if (state.ending?.status === 'cancelled') effects.push(...(await dropQueue(frame)))
     if (state.begun) effects.push(...(await choresAfter(frame, outcome)))
     return end(outcome, { ...state, ending: undefined, batch: undefined }, { effects })
   },
@@ -62,6 +57,18 @@ async function outcomeOf(frame: Frame): Promise<Outcome> {
   )
   if (!output.ok) throw new Error(output.problem)
   return { status: 'completed', output: output.value }
+}
+
+/**
+ * The messages queued behind a cancelled job would take it up again. Those behind a chat turn or
+ * another message are not its business, and still get their answers.
+ */
+async function dropQueue({ context, mode }: Frame): Promise<Effect[]> {
+  const { id, sessionId } = context.run
+  const [first] = await context.journal.read(0, 1)
+  if (mode === 'chat' || (first && first.runId !== id)) return []
+  const queue = await context.read((sql) => unfinishedIn(sql, sessionId))
+  return queue.flatMap((run) => (run.id === id ? [] : { kind: 'cancel', runId: run.id }))
 }
 
 function awaitsReply({ transcript }: Frame): boolean {

@@ -34,8 +34,9 @@ export async function takeMail(frame: Frame): Promise<Intake> {
     // The input is gone if its run was cancelled while queued.
     const input = inputs.get(runId)
     if (!input) return
-    const { hops, ...message } = input.payload
-    intake.effects.push(consume(input), append('user', { ...message, input: runId === id }))
+    const { hops, letter, ...message } = input.payload
+    const opens = runId === id && !letter
+    intake.effects.push(consume(input), append('user', { ...message, input: opens }))
     if (runId !== id) intake.effects.push(send({ sessionId, runId }, 'taken', { runId: id }))
     const skill = invokeSkill(frame, message)
     if (skill) intake.skills.push(skill)

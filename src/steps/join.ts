@@ -73,14 +73,13 @@ async function awaitForks(frame: Frame, forks: Pending[]): Promise<Next> {
   const open: Pending[] = []
   for (const fork of forks) {
     const collected = await collector.collect(fork)
-    const report = collected && excerpt(collected.text, resultLimitOf(frame))
-    if (report === undefined) open.push(fork)
-    else
-      effects.push(
-        append('note', {
-          text: `The skill has run as a sub-agent. Pass on what it reports:\n${report}`,
-        }),
-      )
+    if (!collected) {
+      open.push(fork)
+      continue
+    }
+    const report = excerpt(collected.text, resultLimitOf(frame))
+    const text = `The skill has run as a sub-agent. Pass on what it reports:\n${report}`
+    effects.push(append('note', { text }))
   }
   if (open.length === 0) return next('assemble', { ...frame.state, forks: undefined }, { effects })
   const runIds = open.flatMap((fork) => ('runId' in fork ? fork.runId : []))
@@ -96,17 +95,20 @@ async function awaitSubscriptions(frame: Frame): Promise<Next> {
   // In this order: a watch that fires between the two reads is then seen as its notice.
   const tasks = await context.read((sql) => watchedBy(sql, id))
   if ((await mailFor(context, ...signals)).length > 0) return next('assemble', state)
+  if (tasks.length === 0) {
+    return answer(state, transcript.current ? replyText(transcript.current.reply) : '')
+  }
 
-  const effects: Effect[] = []
-  const runIds: string[] = []
+  // Two runs that subscribed to each other at the same moment were both let through.
   for (const task of tasks) {
-    if (await deadlock(context, [task]))
-      effects.push({ kind: 'unwatch', watchedId: task.id, runId: id })
-    else runIds.push(task.id)
+    const refusal = await deadlock(context, [task])
+    if (!refusal) continue
+    const effects: Effect[] = [
+      { kind: 'unwatch', watchedId: task.id, runId: id },
+      append('note', { text: `You are no longer subscribed to ${task.id}. ${refusal}` }),
+    ]
+    return next('assemble', { ...state, answered: undefined }, { effects })
   }
-  if (runIds.length === 0) {
-    return answer(state, transcript.current ? replyText(transcript.current.reply) : '', { effects })
-  }
-  const terms = { reason: 'agent', signals: [...signals], detail: { runIds } }
-  return wait('join', state, terms, { effects })
+  const detail = { runIds: tasks.map((task) => task.id) }
+  return wait('join', state, { reason: 'agent', signals: [...signals], detail })
 }

@@ -68,7 +68,7 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
     rootId: parent?.rootId ?? id,
     workflow: AGENT_WORKFLOW,
     priority: spec.priority ?? 0,
-    urgent: mode === 'chat' && !message?.from,
+    urgent: isAwaited(state),
     step: message ? 'assemble' : 'mask',
     state,
     input: secrets.redact(spec.input ?? message?.text ?? ''),
@@ -90,6 +90,11 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
     effects.push(send({ sessionId: session.id, runId: nudge.runId }, nudge.name, { runId: id }))
   }
   return { id, effects }
+}
+
+/** A person sits waiting for their chat turn, and so for the sub-agents below it too. */
+function isAwaited({ lineage, hops }: Heritage): boolean {
+  return hops === 0 && lineage.every(({ mode }) => mode === 'chat' || mode === 'subagent')
 }
 
 /** What a run takes over from an earlier one of its session, when it carries a message to it. */

@@ -12,6 +12,8 @@ export interface Input {
   images?: Image[]
   /** The agent that sent it, if no person did. */
   from?: string
+  /** One agent's word to another, and not a job: it is labelled as such even when it opens a run. */
+  letter?: boolean
   hops: number
 }
 

@@ -8,6 +8,7 @@ import { assertReachable, reachableAgent, spawn, startChild, untilEnded } from '
 import { deadlock } from './deadlock.ts'
 import type { Frame } from './frame.ts'
 import { AGENT_WORKFLOW, combine, launch, sequelTo, type Launch } from './launch.ts'
+import { consume, mailFor } from './mail.ts'
 import type { Heritage } from './state.ts'
 import { describeTask } from './task-report.ts'
 
@@ -63,11 +64,10 @@ async function envelope(frame: Frame, letter: Letter, followup = false): Promise
   }
   const heritage: Heritage = { ...state, hops: state.hops + 1 }
   const common = {
-    message: { text: letter.message, from: agent.name },
+    message: { text: letter.message, from: agent.name, letter: true },
     parent: context.run,
     priority: context.run.priority,
   }
-
   const data = { workspace: session.workspace, allow: [] }
 
   const busy = await recipient(frame, letter)
@@ -140,6 +140,11 @@ async function respond(frame: Frame, taskId: string, message: string): Promise<O
 async function subscribe(frame: Frame, taskId: string): Promise<Output> {
   const { context, mode } = frame
   const task = await findTask(frame, taskId)
+  if (task.outcome) {
+    // The result is the notice, since a new one would miss the next request. An unread one is moot.
+    const unread = (await mailFor(context, 'notice')).filter((it) => it.payload.runId === task.id)
+    return { text: describeTask(task), effects: unread.map(consume) }
+  }
   // A chat turn does not wait: the notice stays in its session for the next one.
   const waits = mode !== 'chat'
   const refusal = waits && (await deadlock(context, [task]))

@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { defineTool, takes } from './tool.ts'
 
-const agent = Type.String({ minLength: 1 })
+const agent = Type.String({ pattern: '^[^\\x00-\\x1f]+$' })
 const message = Type.String({ minLength: 1 })
 const runId = Type.Optional(Type.String({ description: 'Picks one, if it has several runs' }))
 

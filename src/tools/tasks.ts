@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { defineTool, takes } from './tool.ts'
 
-const taskId = Type.String({ minLength: 1 })
+const taskId = Type.String({ pattern: '^\\w+$' })
 
 export const Priority = Type.Integer({ minimum: -1_000_000, maximum: 1_000_000 })
 export const Tags = Type.Array(Type.String({ maxLength: 200, pattern: '^[^\\x00-\\x1f]+$' }), {
