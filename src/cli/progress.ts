@@ -1,105 +1,162 @@
 // Live progress on stderr: a run's events as lines, with its sub-agents' indented below.
-import type { EventView, Page } from '../runtime/views.ts'
+import { setMaxListeners } from 'node:events'
+import { oneLine } from '../context/excerpt.ts'
+import { brand } from '../definitions/brand.ts'
+import type { EventView, Page, RunView } from '../runtime/views.ts'
 import { runPath, type Client } from './client.ts'
 import { tell } from './terminal.ts'
 
 const POLL_SECONDS = 60
+const ENDED = ['completed', 'failed', 'cancelled']
+
+type Line = [text: string, style?: Parameters<typeof tell>[1]]
+
+/** A run whose events are shown. */
+interface Feed {
+  runId: string
+  /** Empty for the run that the person asked about. */
+  prefix: string
+  /** The last event that was read, and the last that the person had seen before. */
+  after: number
+  seen: number
+  ended: boolean
+  /** The calls that have had their line. */
+  calls: Set<unknown>
+  /** Text is shown once a call follows it. Otherwise it is the answer, which belongs on stdout. */
+  said?: string
+}
 
 export class Progress {
   readonly #client: Client
-  /** The last event shown, for each run that is followed. */
-  readonly #cursors = new Map<string, { after: number; prefix: string }>()
-  readonly #started = new Set<string>()
-  /** Text is shown once a call follows it. Otherwise it is the answer, which belongs on stdout. */
-  readonly #said = new Map<string, string>()
-  #following: { stop: AbortController; loops: Promise<void>[] } | undefined
+  readonly #feeds = new Map<string, Feed>()
+  #following: { signal: AbortSignal; loops: Promise<void>[] } | undefined
 
-  constructor(client: Client, runId: string, after = 0) {
+  constructor(client: Client, runId: string, seen = 0) {
     this.#client = client
-    this.#cursors.set(runId, { after, prefix: '' })
+    this.#add(runId, '', seen)
   }
 
   /** Shows events while `work` lasts, and then those that it left. */
   async during<T>(work: () => Promise<T>): Promise<T> {
-    const following = { stop: new AbortController(), loops: [] as Promise<void>[] }
-    this.#following = following
-    for (const runId of this.#cursors.keys()) this.#follow(runId)
+    const stop = new AbortController()
+    // Each run that is followed has a request open.
+    setMaxListeners(0, stop.signal)
+    const loops: Promise<void>[] = []
+    this.#following = { signal: stop.signal, loops }
+    for (const feed of this.#feeds.values()) this.#follow(feed)
     try {
       return await work()
     } finally {
       this.#following = undefined
-      following.stop.abort()
-      await Promise.all(following.loops)
-      for (const runId of this.#cursors.keys())
-        while (await this.#read(runId, 0).catch(() => false));
+      stop.abort()
+      await Promise.all(loops)
+      for (const feed of this.#feeds.values()) await this.#catchUp(feed).catch(() => {})
     }
   }
 
-  #follow(runId: string): void {
-    const following = this.#following
+  #add(runId: string, prefix: string, seen = 0): Feed {
+    // From the start even so: an old event may name a sub-agent that is still at work.
+    const feed = { runId, prefix, after: 0, seen, ended: false, calls: new Set() }
+    this.#feeds.set(runId, feed)
+    return feed
+  }
+
+  #follow(feed: Feed): void {
     const loop = async (signal: AbortSignal) => {
-      while (this.#cursors.has(runId)) await this.#read(runId, POLL_SECONDS, signal)
+      while (!feed.ended) await this.#read(feed, POLL_SECONDS, signal)
     }
     // Progress is a courtesy. If the server is lost, the wait for the run says so.
-    following?.loops.push(loop(following.stop.signal).catch(() => {}))
+    this.#following?.loops.push(loop(this.#following.signal).catch(() => {}))
+  }
+
+  async #catchUp(feed: Feed): Promise<void> {
+    while (!feed.ended && (await this.#read(feed, 0)));
   }
 
   /** Returns whether there is more to read at once. */
-  async #read(runId: string, wait: number, signal?: AbortSignal): Promise<boolean> {
-    const cursor = this.#cursors.get(runId)
-    if (!cursor) return false
-    const query = { after: cursor.after, wait }
-    const { items, nextCursor } = await this.#client.get<Page<EventView>>(
-      runPath(runId, 'events'),
-      query,
-      signal,
-    )
-    for (const event of items) {
-      cursor.after = event.seq
-      this.#show(runId, cursor.prefix, event)
+  async #read(feed: Feed, wait: number, signal?: AbortSignal): Promise<boolean> {
+    const path = runPath(feed.runId, 'events')
+    const page = await this.#client.get<Page<EventView>>(path, { after: feed.after, wait }, signal)
+    for (const event of page.items) {
+      // A parent that catches up with its sub-agent reads beside that one's own loop.
+      if (event.seq <= feed.after) continue
+      feed.after = event.seq
+      feed.ended ||= event.type === 'status' && ENDED.includes(String(event.status))
+      const isNews = event.seq > feed.seen && sinceThisCommand(event.at)
+      const lines = linesOf(feed, event)
+      if (isNews) show(feed, lines)
+      if (isNews || event.status === 'waiting') await this.#descend(feed, event)
     }
-    return nextCursor !== null
+    return page.nextCursor !== null
   }
 
-  #show(runId: string, prefix: string, event: EventView): void {
-    const line = (text: string, style: Parameters<typeof tell>[1] = 'dim') =>
-      tell(
-        text.replace(/^/gm, () => prefix),
-        style,
-      )
-    const field = (name: string) => String(event[name])
-
-    if (event.type === 'text' && event.kind === 'answer')
-      this.#said.set(runId, field('text').trim())
-    else if (event.type === 'log') line(`${field('level')}: ${field('message')}`)
-    else if (event.type === 'custom') line(`progress: ${JSON.stringify(event.data)}`)
-    else if (event.type === 'compaction')
-      line(`compaction ${field('status')}: ${field('used')} of ${field('window')} tokens`)
-    else if (event.type === 'plan')
-      line(planOf(event.todos as { content: string; status: string }[]))
-    else if (event.type === 'status') {
-      if (event.reason === 'backoff')
-        line('The model call failed, and will be tried again.', 'yellow')
-      if (['completed', 'failed', 'cancelled'].includes(field('status')))
-        this.#cursors.delete(runId)
-    } else if (event.type === 'activity') {
-      const said = this.#said.get(runId)
-      if (said && this.#said.delete(runId)) line(said)
-      const key = `${runId} ${field('id')}`
-      if (!this.#started.has(key)) line(`→ ${field('label')}`, 'cyan')
-      this.#started.add(key)
-      if (event.status === 'failed') line(`  ✗ ${field('detail')}`, 'red')
-
-      const child = event.subagent as { agent: string; runId: string } | null
-      if (child && event.status === 'waiting' && !this.#cursors.has(child.runId)) {
-        this.#cursors.set(child.runId, { after: 0, prefix: `${prefix}  ${child.agent}: ` })
-        this.#follow(child.runId)
-      }
+  /** A quick sub-agent has ended when we first hear of it. Its lines still come before its parent's next. */
+  async #descend({ prefix }: Feed, { subagent, status }: EventView): Promise<void> {
+    if (!subagent) return
+    const { agent, runId } = subagent as { agent: string; runId: string }
+    let feed = this.#feeds.get(runId)
+    if (!feed) {
+      // The end of its id tells it from the other runs of the same agent.
+      feed = this.#add(runId, `${prefix.replace(/\S.*/s, '')}  ${agent} ${runId.slice(-4)}: `)
+      const { input, createdAt } = await this.#client.get<RunView>(runPath(runId))
+      if (sinceThisCommand(createdAt)) show(feed, [[`“${oneLine(input, 70)}”`]])
+      if (status === 'waiting') this.#follow(feed)
     }
+    if (status !== 'waiting') await this.#catchUp(feed)
   }
 }
 
-function planOf(todos: { content: string; status: string }[]): string {
+function sinceThisCommand(time: string): boolean {
+  return Date.parse(time) >= performance.timeOrigin
+}
+
+function show({ prefix }: Feed, lines: Line[]): void {
+  for (const [text, style = 'dim'] of lines) {
+    tell(
+      text.replace(/^/gm, () => prefix),
+      style,
+    )
+  }
+}
+
+function linesOf(feed: Feed, event: EventView): Line[] {
+  const field = (name: string) => String(event[name])
+  switch (event.type) {
+    case 'text':
+      if (event.kind === 'answer') feed.said = field('text').trim()
+      return []
+    case 'activity':
+      return callLines(feed, event)
+    case 'log':
+      return [[`${field('level')}: ${field('message')}`]]
+    case 'custom':
+      return [[`progress: ${JSON.stringify(event.data)}`]]
+    case 'compaction':
+      return [[`compaction ${field('status')}: ${field('used')} of ${field('window')} tokens`]]
+    case 'plan':
+      return (event.todos as { content: string; status: string }[]).map(todoLine)
+    case 'status':
+      if (event.reason === 'backoff') {
+        return [['The model call failed, and will be tried again.', 'yellow']]
+      }
+      return feed.prefix && event.status === 'completed' ? [['✓ done', 'green']] : []
+    default:
+      return []
+  }
+}
+
+function callLines(feed: Feed, { id, label, status, detail }: EventView): Line[] {
+  const lines: Line[] = feed.said ? [[feed.said]] : []
+  feed.said = undefined
+  if (!feed.calls.has(id)) lines.push([`→ ${String(label)}`, 'cyan'])
+  feed.calls.add(id)
+  if (status === 'failed') lines.push([`  ✗ ${String(detail)}`, 'red'])
+  const signal = status === 'waiting' && /^signal_wait (\S+)$/.exec(String(label))?.[1]
+  if (signal) lines.push([`  To send it: ${brand.command} signal ${feed.runId} ${signal}`])
+  return lines
+}
+
+function todoLine({ content, status }: { content: string; status: string }): Line {
   const marks: Record<string, string> = { completed: '[x]', in_progress: '[>]' }
-  return todos.map(({ content, status }) => `  ${marks[status] ?? '[ ]'} ${content}`).join('\n')
+  return [`  ${marks[status] ?? '[ ]'} ${content}`]
 }
