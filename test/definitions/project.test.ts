@@ -98,7 +98,7 @@ test('init writes examples that load, trusts them, and leaves the model to the u
   expect(initProject(project)).toEqual({ created: [], kept: created })
 
   const names = catalog.agents().map(({ name }) => name)
-  expect(names).toEqual(['assistant', 'coder', 'release-notes', 'reviewer', 'explore'])
+  expect(names).toEqual(['assistant', 'coder', 'planner', 'release-notes', 'reviewer', 'explore'])
   for (const agent of names.map((name) => catalog.agent(name))) {
     const { allow } = modeOf(agent, 'task').permissions
     expect(modeOf(agent, 'chat').permissions.allow).toEqual(allow)
