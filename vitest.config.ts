@@ -1,16 +1,15 @@
 import { defineConfig } from 'vitest/config'
 
 const onSqlite = { include: ['test/**/*.test.ts'], exclude: ['test/**/cluster/**'] }
-
 const onPostgres = {
   include: ['test/engine/**/*.test.ts'],
   exclude: ['test/engine/sqlite.test.ts'],
-  globalSetup: 'test/support/cluster-setup.ts',
 }
 
 export default defineConfig(({ mode }) => ({
   test: {
     ...(mode === 'cluster' ? onPostgres : onSqlite),
+    globalSetup: 'test/support/cluster-setup.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: '100%',

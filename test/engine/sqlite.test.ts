@@ -91,7 +91,7 @@ describe('group commit', () => {
 describe('the file', () => {
   test('has one owner, whose lock dies with it and whose commits do not', async () => {
     const path = temporaryFile()
-    const script = `const db = new (require('better-sqlite3'))(process.argv[1])
+    const script = `const db = new (require('better-sqlite3'))(process.argv[1], { timeout: 0 })
       db.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL')
       db.exec("CREATE TABLE t (value TEXT); INSERT INTO t VALUES ('kept')")
       console.log('held')

@@ -64,7 +64,7 @@ export function hanging(reach: Reach, times = 1) {
 }
 
 /** Ends with the payloads of the signals named `go`, once there are as many as its state says. */
-export const listening = step('store', async ({ count = 1, until = null }, context) => {
+const listening = step('store', async ({ count = 1, until = null }, context) => {
   const mail = await context.mailbox('go')
   const payloads = mail.map(({ payload }) => payload)
   const effects = mail.map(({ seq }): Effect => ({ kind: 'consume', seq }))

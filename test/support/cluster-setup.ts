@@ -1,7 +1,9 @@
-// The global set-up of `npm run test:cluster`: one PostgreSQL for all of its tests.
+// For `npm run test:cluster`, starts the one PostgreSQL that its tests share, and stops it after.
+import type { TestProject } from 'vitest/node'
 import { startPostgres } from './postgres-server.ts'
 
-export async function setup() {
+export default async function setup({ vite }: TestProject) {
+  if (vite.config.mode !== 'cluster') return undefined
   const { url, stop } = await startPostgres()
   process.env.TEST_POSTGRES = url
   return stop
