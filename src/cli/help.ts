@@ -1,23 +1,23 @@
 import { brand } from '../definitions/brand.ts'
-import { commands, commonOptions, type Command, type Option } from './catalogue.ts'
+import { commonOptions, type Command, type Commands, type Option } from './catalogue/command.ts'
+import { groups } from './catalogue/index.ts'
 
 export function overview(): string {
-  const entries = Object.entries(commands)
-  const groups = [...new Set(entries.map(([, { group }]) => group))].map((title) => {
-    const members = entries.filter(([, { group }]) => group === title)
-    return section(
-      title,
-      members.map(([name, { summary }]) => `${name.padEnd(9)} ${summary}`),
-    )
-  })
   return [
     `${brand.product} runs LLM agents unattended. Their work survives crashes, and waiting is free.`,
     `Usage: ${brand.command} <command> [options]`,
-    ...groups,
+    ...Object.entries(groups).map(([title, members]) => commandList(title, members)),
     section('Options', optionLines(commonOptions)),
     examplesOf(['demo', 'init', 'run assistant "What does this project do?"', 'run --help']),
     'Exit codes: 0 done, 1 failed, 2 wrong call, 3 the run needs a person.',
   ].join('\n\n')
+}
+
+export function commandList(title: string, commands: Commands): string {
+  return section(
+    title,
+    Object.entries(commands).map(([name, { summary }]) => `${name.padEnd(11)} ${summary}`),
+  )
 }
 
 export function commandHelp(name: string, { summary, takes, options, examples }: Command): string {

@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util'
 import { brand } from '../definitions/brand.ts'
 import { messageOf } from '../definitions/error.ts'
 import { findProject, type Project } from '../definitions/project.ts'
-import { commonOptions, type Command } from './catalogue.ts'
+import { commonOptions, type Command } from './catalogue/command.ts'
 import { wrongCall } from './exit.ts'
 import { shellQuote } from './terminal.ts'
 
@@ -54,6 +54,12 @@ export class Invocation {
     return this.#values[name] as string | undefined
   }
 
+  required(name: string): string {
+    const text = this.text(name)
+    if (text) return text
+    throw wrongCall(`--${name} is missing. ${this.#usage}`)
+  }
+
   list(name: string): string[] | undefined {
     return this.#values[name] as string[] | undefined
   }
@@ -63,6 +69,12 @@ export class Invocation {
     if (text === undefined) return undefined
     if (text.trim() !== '' && Number.isFinite(Number(text))) return Number(text)
     throw wrongCall(`--${name} takes a number, not "${text}".`)
+  }
+
+  port(): number | undefined {
+    const port = this.number('port')
+    if (port === undefined || (Number.isInteger(port) && port >= 0 && port <= 65_535)) return port
+    throw wrongCall('--port takes a number from 0 to 65535.')
   }
 
   /** A command for the user to type next, for the same project. */

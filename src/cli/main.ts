@@ -3,22 +3,31 @@
 import { parseArgs } from 'node:util'
 import { brand, version } from '../definitions/brand.ts'
 import { nearest } from '../definitions/nearest.ts'
-import { commands, commonOptions } from './catalogue.ts'
+import { commonOptions } from './catalogue/command.ts'
+import { commands } from './catalogue/index.ts'
 import { EXIT, exitCodeOf, wrongCall } from './exit.ts'
-import { commandHelp, overview } from './help.ts'
+import { commandHelp, commandList, overview } from './help.ts'
 import { Invocation } from './invocation.ts'
 import { complain, print } from './terminal.ts'
 
 async function main(argv: string[]): Promise<number> {
   const loose = parseArgs({ args: argv, options: commonOptions, strict: false, tokens: true })
-  const word = loose.tokens.find((token) => token.kind === 'positional')
-  const asksHelp = loose.values.help === true || word?.value === 'help'
-  const name = word?.value === 'help' ? loose.positionals[1] : word?.value
-  if (name === undefined) {
+  const words = loose.tokens.filter((token) => token.kind === 'positional')
+  const saysHelp = words[0]?.value === 'help'
+  const asksHelp = loose.values.help === true || saysHelp
+  const [first, second] = saysHelp ? words.slice(1) : words
+  if (first === undefined) {
     print(loose.values.version ? version : overview())
     return asksHelp || loose.values.version || argv.length === 0 ? EXIT.done : EXIT.wrongCall
   }
 
+  const family = Object.entries(commands).filter(([name]) => name.startsWith(`${first.value} `))
+  if (family.length > 0 && second === undefined) {
+    print(commandList('Commands', Object.fromEntries(family)))
+    return asksHelp ? EXIT.done : EXIT.wrongCall
+  }
+  const naming = family.length > 0 && second ? [first, second] : [first]
+  const name = naming.map(({ value }) => value).join(' ')
   const command = Object.hasOwn(commands, name) ? commands[name] : undefined
   if (!command) {
     const near = nearest(name, Object.keys(commands))
@@ -29,7 +38,8 @@ async function main(argv: string[]): Promise<number> {
     print(commandHelp(name, command))
     return EXIT.done
   }
-  const invocation = new Invocation(name, command, argv.toSpliced(word?.index ?? 0, 1))
+  const args = argv.filter((_, at) => !naming.some(({ index }) => index === at))
+  const invocation = new Invocation(name, command, args)
   const run = await command.load()
   return (await run(invocation)) ?? EXIT.done
 }

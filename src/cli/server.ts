@@ -1,15 +1,15 @@
-// Wires a server together: definitions, database, runtime and HTTP.
+// Wires a server together: definitions, database, runtime, HTTP and Ably.
 import { randomBytes, randomUUID } from 'node:crypto'
-import { once } from 'node:events'
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { createServer, type Server as HttpServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { dirname, join } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
+import type { AblyTransport } from '../api/ably/transport.ts'
 import { Gate } from '../api/gate.ts'
 import { createApp } from '../api/http.ts'
+import type { ServerHost } from '../api/routes/server.ts'
+import { openChannels } from '../channels/open.ts'
 import { Catalog } from '../definitions/catalog.ts'
-import { messageOf } from '../definitions/error.ts'
+import { replaceSynced } from '../definitions/durable.ts'
 import type { Project } from '../definitions/project.ts'
 import type { Settings } from '../definitions/settings.ts'
 import { systemClock, type Clock } from '../engine/clock.ts'
@@ -21,7 +21,8 @@ import { createLog } from '../runtime/log.ts'
 import { prepareInstance } from '../runtime/moved.ts'
 import { openRuntime, type Runtime } from '../runtime/runtime.ts'
 import { databaseOf } from '../runtime/services.ts'
-import { CliError, codeOf } from './exit.ts'
+import { CliError } from './exit.ts'
+import { listen } from './listen.ts'
 import { isHeldBy, presenceFile, type Presence } from './presence.ts'
 
 export interface ServerOptions {
@@ -36,6 +37,8 @@ export interface ServerOptions {
 export interface Server {
   presence: Presence
   runtime: Runtime
+  /** Only where the settings enable it, and never in a passing server. */
+  ably?: AblyTransport
   /** Resolves once the trees that a passing server has touched are settled. */
   settle(onBusy: () => void): Promise<void>
   stop(): Promise<void>
@@ -56,6 +59,8 @@ export async function startServer(project: Project, options: ServerOptions = {})
     process.exit(1)
   }
 
+  const remote = settings.ably.enabled && !passing ? await import('./remote.ts') : undefined
+
   prepareInstance(project)
   const database = databaseOf(catalog)
   mkdirSync(dirname(database), { recursive: true, mode: 0o700 })
@@ -63,7 +68,7 @@ export async function startServer(project: Project, options: ServerOptions = {})
   const db = options.openDb?.(database) ?? new Sqlite(database, { onBroken })
   const http = createServer({ keepAliveTimeout: 65_000 })
   try {
-    const { secret, secretFile } = secretOf(project, settings)
+    const { secret, secretFile } = await secretOf(project, settings)
     keyring.add(secret)
     const scope = passing ? 'woken' : 'all'
     const runtime = await openRuntime({
@@ -75,6 +80,7 @@ export async function startServer(project: Project, options: ServerOptions = {})
       scope,
       log,
     })
+    const closeChannels = openChannels(runtime)
     const address = passing ? { host: '127.0.0.1', port: 0 } : settings.server
     const url = await listen(http, address)
     const presence = { url, pid: process.pid, id: randomUUID(), secretFile, passing }
@@ -82,20 +88,22 @@ export async function startServer(project: Project, options: ServerOptions = {})
     let shutdown = () => {}
     const stopped = new Promise<void>((resolve) => (shutdown = resolve)).then(async () => {
       await runtime.stop()
-      await close(http)
+      await Promise.all([close(http), closeChannels(), ably?.stop(DRAIN_MS)])
       await db.close()
       // In the same turn as the lock was released, and only if no successor has written its own.
       if (isHeldBy(project, presence)) rmSync(presenceFile(project))
     })
+    const ablyStatus = () => ably?.status()
+    const host: ServerHost = { runtime, id: presence.id, shutdown, ablyStatus }
+    const ably: AblyTransport | undefined = remote?.ablyFor(host)
+    if (ably) runtime.services.publishAlert = (alert) => ably.publishAlert(alert)
     const gate = new Gate({ ...settings.server, secret })
-    http.on('request', createApp({ runtime, id: presence.id, shutdown }, gate))
-    writeFileAtomic.sync(presenceFile(project), JSON.stringify(presence), {
-      mode: 0o600,
-      fsync: false,
-    })
+    http.on('request', createApp(host, gate))
     const settle = passing ? trackTrees(runtime) : async () => {}
+    await replaceSynced(presenceFile(project), JSON.stringify(presence))
     await runtime.start()
-    return { presence, runtime, settle, stopped, stop: () => (shutdown(), stopped) }
+    ably?.start()
+    return { presence, runtime, ably, settle, stopped, stop: () => (shutdown(), stopped) }
   } catch (error) {
     http.close()
     await db.close()
@@ -104,35 +112,15 @@ export async function startServer(project: Project, options: ServerOptions = {})
 }
 
 /** A configured secret gets a file too, which is how commands and `curl` find it. */
-function secretOf({ instance }: Project, { server }: Settings) {
+async function secretOf({ instance }: Project, { server }: Settings) {
   const secretFile = join(instance, server.secret ? 'secret.configured' : 'secret')
   if (server.secret || !existsSync(secretFile)) {
-    writeFileAtomic.sync(secretFile, server.secret ?? randomBytes(32).toString('base64url'), {
-      mode: 0o600,
-    })
+    await replaceSynced(secretFile, server.secret ?? randomBytes(32).toString('base64url'))
   }
   const secret = readFileSync(secretFile, 'utf8').trim()
   if (secret === '')
     throw new CliError('empty_secret', `${secretFile} is empty. Delete it to get a new secret.`)
   return { secret, secretFile }
-}
-
-async function listen(
-  http: HttpServer,
-  { host, port }: { host: string; port: number },
-): Promise<string> {
-  try {
-    await once(http.listen({ host, port, backlog: 4096 }), 'listening')
-  } catch (error) {
-    const why = codeOf(error) === 'EADDRINUSE' ? 'it is already in use' : messageOf(error)
-    throw new CliError(
-      'cannot_listen',
-      `Cannot listen on port ${port} of ${host}: ${why}. Choose another with --port, or 0 for any.`,
-    )
-  }
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host
-  const name = reachable.includes(':') ? `[${reachable}]` : reachable
-  return `http://${name}:${(http.address() as AddressInfo).port}`
 }
 
 async function close(http: HttpServer): Promise<void> {

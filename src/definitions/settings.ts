@@ -12,6 +12,7 @@ import { layerModels, type ModelEntries, ModelEntry } from './model-entry.ts'
 import { checkRules, Permissions } from './permissions.ts'
 import { type Project, resolvePath } from './project.ts'
 import type { Reader } from './reader.ts'
+import { AblySettings, HubSettings } from './remote.ts'
 import {
   closed,
   conform,
@@ -78,18 +79,26 @@ export const Settings = closed(
       default: {},
     }),
     webSearch: WebSearch,
+    retention: section('How long ended work is kept before it moves to the archive.', {
+      sessionDays: count('Chats, since their last turn.', 90),
+      taskDays: count('Tasks and sub-agents.', 30),
+      tickDays: count("Daemons' ticks.", 7),
+    }),
     storage: section('Where state is kept.', {
       path: Type.Optional(
         Type.String({ description: 'The database file, relative to the project.', minLength: 1 }),
       ),
     }),
+    ably: AblySettings,
+    hub: HubSettings,
   },
   { title: `${brand.product} settings` },
 )
 
 /**
  * `models` and `mcpServers` are as written, variables and all: `Catalog.model` gives an entry that
- * can be called. In `webSearch`, only the variables that are not set are left as written.
+ * can be called. In `webSearch` and `ably.key`, only the variables that are not set are left as
+ * written.
  */
 export type Settings = Static<typeof Settings>
 
@@ -99,7 +108,9 @@ export type SettingsLayer = Written<Settings>
 /** A service's variables are needed only when it is used, and a hook's are the shell's to expand. */
 function expandsLater(path: KeyPath): boolean {
   const isService = path[0] === 'models' || path[0] === 'mcpServers' || path[0] === 'webSearch'
-  return isService || (path[0] === 'hooks' && path.at(-1) === 'command')
+  return (
+    isService || keyName(path) === 'ably.key' || (path[0] === 'hooks' && path.at(-1) === 'command')
+  )
 }
 
 export function readSettings(reader: Reader, file: string, env: NodeJS.ProcessEnv): SettingsLayer {
@@ -135,11 +146,12 @@ export function mergeSettings(layers: SettingsLayer[], { root, env }: Project): 
     {},
   )
   const settings = withDefaults(Settings, merged)
-  const { server, storage, webSearch } = settings
+  const { server, storage, webSearch, ably } = settings
   const secret = env[variable('SECRET')]
   if (secret) server.secret = secret
   if (storage.path) storage.path = resolvePath(root, storage.path, env)
   webSearch.url &&= expandKnown(webSearch.url, env)
   webSearch.api_key &&= expandKnown(webSearch.api_key, env)
+  ably.key &&= expandKnown(ably.key, env)
   return settings
 }

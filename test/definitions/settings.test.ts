@@ -17,6 +17,8 @@ test('with no files, every key has its default', () => {
     mcpServers: {},
     webSearch: {},
     storage: {},
+    ably: { enabled: false, requestTimeout: 120_000, maxRequestAge: 60_000, options: {} },
+    hub: {},
   })
 })
 

@@ -1,7 +1,19 @@
-import { Type } from 'typebox'
+import { Type, type Static } from 'typebox'
 import { statusOf } from '../../runtime/status.ts'
-import { StatusView } from '../../runtime/views.ts'
-import { ok, route } from '../route.ts'
+import { nullable, StatusView } from '../../runtime/views.ts'
+import { AblyStatus } from '../ably/status.ts'
+import { ok, route, type Host } from '../route.ts'
+
+const ServerStatus = Type.Object(
+  { ...StatusView.properties, ably: nullable(AblyStatus) },
+  { title: 'Status' },
+)
+export type ServerStatus = Static<typeof ServerStatus>
+
+export interface ServerHost extends Host {
+  /** Nothing while the Ably transport is off. */
+  ablyStatus?(this: void): AblyStatus | undefined
+}
 
 export const serverRoutes = [
   route({
@@ -16,9 +28,10 @@ export const serverRoutes = [
   route({
     method: 'GET',
     path: '/status',
-    summary: 'The instance, its model, and how many runs have each status',
-    response: StatusView,
-    handle: async ({ runtime }) => ok(await statusOf(runtime)),
+    summary: 'The instance, its model, its Ably connection, and how many runs have each status',
+    response: ServerStatus,
+    handle: async ({ runtime, ablyStatus }: ServerHost) =>
+      ok({ ...(await statusOf(runtime)), ably: ablyStatus?.() ?? null }),
   }),
   route({
     method: 'POST',

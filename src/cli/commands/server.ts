@@ -1,11 +1,12 @@
 // The commands about a running server. Neither hosts one.
 import { setTimeout as delay } from 'node:timers/promises'
-import type { StatusView } from '../../runtime/views.ts'
+import type { AblyStatus } from '../../api/ably/status.ts'
+import type { ServerStatus } from '../../api/routes/server.ts'
 import { Client } from '../client.ts'
 import { EXIT } from '../exit.ts'
 import type { Invocation } from '../invocation.ts'
 import { findServer, isHeldBy } from '../presence.ts'
-import { print, printJson, printTable } from '../terminal.ts'
+import { print, printJson, printTable, type Cell } from '../terminal.ts'
 
 export async function stop(invocation: Invocation): Promise<void> {
   const { project } = invocation
@@ -31,7 +32,7 @@ export async function status(invocation: Invocation): Promise<number> {
     return EXIT.failed
   }
 
-  const view = await new Client(project, presence).get<StatusView>('/status')
+  const view = await new Client(project, presence).get<ServerStatus>('/status')
   const counts = Object.entries(view.runs).filter(([, count]) => count > 0)
   if (json) printJson({ running: true, url: presence.url, ...view })
   else {
@@ -46,9 +47,19 @@ export async function status(invocation: Invocation): Promise<number> {
         ['state', view.instance],
         ['model', view.model ?? { text: 'none', style: 'yellow' }],
         ['runs', counts.map(([name, count]) => `${count} ${name}`).join(', ') || 'none'],
+        ...(view.ably ? [['ably', describeAbly(view.ably)]] : []),
       ],
     )
     if (view.problem) print(view.problem)
+    if (view.ably?.problem) print(`Ably: ${view.ably.problem}`)
   }
   return EXIT.done
+}
+
+function describeAbly({ state, channel, lastGap }: AblyStatus): Cell {
+  const gap = lastGap ? `; last out of reach from ${lastGap.since} to ${lastGap.until}` : ''
+  return {
+    text: `${state} (${channel})${gap}`,
+    style: state === 'connected' ? undefined : 'yellow',
+  }
 }
