@@ -2,6 +2,7 @@
 import express, { type Express, type NextFunction, type Request, type Response } from 'express'
 import { brand } from '../definitions/brand.ts'
 import { messageOf } from '../definitions/error.ts'
+import { consoleFiles } from './console.ts'
 import { refusal, replyTo } from './errors.ts'
 import type { Gate } from './gate.ts'
 import { dispatch, type Host, type Reply, type Route } from './route.ts'
@@ -26,6 +27,9 @@ export function createApp(host: Host, gate: Gate): Express {
     return request.method === 'OPTIONS' ? response.status(204).end() : next()
   })
   routes.filter(({ open }) => open).forEach(bind)
+  app.use('/console', consoleFiles(), (_request: Request, response: Response) =>
+    send(response, refusal('not_found', 'The console has no such file.')),
+  )
 
   app.use((request, response, next) => {
     const refused = gate.checkSecret(request.headers)
@@ -62,15 +66,15 @@ function handlerFor(host: Host, target: Route) {
   }
 }
 
-function send(response: Response, { status, body }: Reply): void {
-  const json = JSON.stringify(body)
+function send(response: Response, { status, body, raw }: Reply): void {
+  const content = raw?.bytes ?? JSON.stringify(body)
   response.writeHead(status, {
-    'content-type': 'application/json; charset=utf-8',
-    'content-length': Buffer.byteLength(json),
+    'content-type': raw?.contentType ?? 'application/json; charset=utf-8',
+    'content-length': Buffer.byteLength(content),
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
   })
-  response.end(json)
+  response.end(content)
 }
 
 function corsHeaders(origin: string): Record<string, string> {

@@ -26,10 +26,10 @@ export interface Incoming {
   signal: AbortSignal
 }
 
-export interface Reply<Body = unknown> {
-  status: number
-  body: Body
-}
+/** JSON, or else bytes that must go out as they are. */
+export type Reply<Body = unknown> =
+  | { status: number; body: Body; raw?: undefined }
+  | { status: number; body?: undefined; raw: { contentType: string; bytes: Uint8Array } }
 
 interface Checked<Query, Body> extends Host {
   param(this: void, name: string): string
@@ -84,7 +84,7 @@ export function dispatch(host: Host, target: Route, incoming: Incoming): Promise
   }
   const query =
     target.query && check(target.query, typedQuery(target.query, incoming.query), 'query')
-  const body = target.body && check(target.body, incoming.body, 'body')
+  const body = target.body && check(target.body, bodyFor(target.body, incoming.body), 'body')
   const once =
     key === undefined ? undefined : { key, fingerprint: fingerprintOf(target, params, body) }
   return target.handle({ ...host, param: (name) => params[name] ?? '', query, body, once, signal })
@@ -96,13 +96,20 @@ export function check<T>(schema: TSchema, value: unknown, part: string): T {
   throw new RequestError('invalid_request', `Invalid ${part}: ${checked.problem}`)
 }
 
-/** A query string has only text, so what the schema wants as a number is read as one. */
+/** No body at all is an empty object, where an object is wanted. */
+function bodyFor(schema: TSchema, body: unknown): unknown {
+  return body === undefined && 'properties' in schema ? {} : body
+}
+
+/** A query string has only text, so what the schema wants as a number or a boolean is read as one. */
 function typedQuery(schema: TSchema, query: Record<string, unknown>): object {
   const { properties } = schema as TObject
   return Object.fromEntries(
     Object.entries(query).map(([name, value]) => {
       const { type } = (properties[name] ?? {}) as { type?: string }
       const numeric = (type === 'number' || type === 'integer') && /^-?[\d.]+$/.test(String(value))
+      if (type === 'boolean' && (value === 'true' || value === 'false'))
+        return [name, value === 'true']
       return [name, numeric ? Number(value) : value]
     }),
   )

@@ -43,20 +43,24 @@ export function describeApproval({ agent, waiting }: RunView): string {
 export function whatItNeeds(run: RunView, invocation: Invocation): string {
   const { id, waiting } = run
   const { question, error, step } = waiting?.detail ?? {}
+  // With the wait's id, a command that is pasted late cannot answer a later question.
+  const which = [id, '--wait-id', waiting?.id ?? '']
   const advice = (why: string, ...commands: string[][]) =>
     [why, ...commands.map((words) => `  ${invocation.suggest(...words)}`)].join('\n')
 
   switch (waiting?.reason) {
     case 'approval': {
       const allows = suggestionsOf(run).flatMap((rule) => ['--allow', rule])
-      const always = allows.length > 0 ? [['approve', id, ...allows]] : []
-      return advice(`${describeApproval(run)} Answer with one of:`, ['approve', id], ...always, [
-        'deny',
-        id,
-      ])
+      const always = allows.length > 0 ? [['approve', ...which, ...allows]] : []
+      return advice(
+        `${describeApproval(run)} Answer with one of:`,
+        ['approve', ...which],
+        ...always,
+        ['deny', ...which],
+      )
     }
     case 'question':
-      return advice(`${run.agent} asks: ${String(question)}`, ['respond', id, 'your answer'])
+      return advice(`${run.agent} asks: ${String(question)}`, ['respond', ...which, 'your answer'])
     case 'retries_exhausted':
       return advice(`${String(error)}\nOnce that is put right:`, ['resume', id])
     case 'crash_loop':

@@ -85,7 +85,14 @@ interface Bodies {
   /** The provider refused the images between entry `from` and here, so they are left out. */
   withheld: { from: number }
   /** The summary stands for all before entry `from`, but for what is pinned. */
-  compaction: { summary: string; from: number; pins: Pin[]; todos?: number; unknown: string[] }
+  compaction: {
+    summary: string
+    from: number
+    pins: Pin[]
+    todos?: number
+    unknown: string[]
+    fresh?: true
+  }
 }
 
 export type Body<Kind extends keyof Bodies> = Bodies[Kind]
@@ -96,6 +103,11 @@ export type Entry = {
 
 export function append<Kind extends keyof Bodies>(kind: Kind, body: Bodies[Kind]): Effect {
   return { kind: 'append', entry: { kind, body } }
+}
+
+/** The model is to see nothing of what came before entry `from`, and no summary of it either. */
+export function freshStart(from: number): Effect {
+  return append('compaction', { summary: '', from, pins: [], unknown: [], fresh: true })
 }
 
 /** Only `append` writes to an agent's journal. */

@@ -38,6 +38,8 @@ export class Transcript {
   counted: Count | undefined
   /** Goes up whenever the messages so far change, rather than grow. */
   revision = 0
+  /** Why the next request will not simply extend the one that the latest reply answered. */
+  readonly changes = new Set<'mask' | 'compaction' | 'prompt' | 'tools' | 'images'>()
 
   /** The transcript as it stood after entry `through`. */
   static async load(journal: Journal, through = journal.length): Promise<Transcript> {
@@ -46,6 +48,11 @@ export class Transcript {
     const [marker] = typed(found ? [found] : [])
     if (marker?.kind !== 'compaction') {
       transcript.#takeIn(await journal.read(0, through))
+      return transcript
+    }
+
+    if (marker.body.fresh) {
+      transcript.#takeIn(await journal.read(marker.seq - 1, through))
       return transcript
     }
 
@@ -59,6 +66,8 @@ export class Transcript {
     }
     transcript.#takeIn(await journal.read(from - 1, marker.seq))
     transcript.counted = undefined
+    transcript.changes.clear()
+    transcript.changes.add('compaction')
     for (const fingerprint of unknown) transcript.unknown.add(fingerprint)
     transcript.#takeIn(await journal.read(marker.seq, through))
     return transcript
@@ -97,6 +106,7 @@ export class Transcript {
         this.current = { kind: 'iteration', seq, ...body, results: [], pending: new Map() }
         this.parts.push(this.current)
         this.counted = body.counted ?? this.counted
+        this.changes.clear()
         break
       case 'pending':
         this.current?.pending.set(body.index, body)
@@ -116,15 +126,19 @@ export class Transcript {
         this.todos = { seq, items: body.todos }
         break
       case 'prompt':
+        if (this.prompt && this.prompt.system !== body.system) this.changes.add('prompt')
+        if (this.prompt && this.prompt.tools !== body.tools) this.changes.add('tools')
         this.prompt = body
         this.revision += 1
         break
       case 'mask':
         this.maskedThrough = body.through
+        this.changes.add('mask')
         this.revision += 1
         break
       case 'withheld':
         this.#withholdImages(body.from)
+        this.changes.add('images')
         this.revision += 1
         break
       case 'compaction':

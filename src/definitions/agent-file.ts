@@ -2,6 +2,7 @@
 import { type Static, Type } from 'typebox'
 import { brand } from './brand.ts'
 import { budget } from './budget.ts'
+import { daemonKeys } from './daemon.ts'
 import { Permissions } from './permissions.ts'
 import { closed, schemaKey, section, strings } from './schema.ts'
 
@@ -30,6 +31,8 @@ export const ModeEntry = closed({
   ),
   budget: budget('What a run, and all that it starts, may spend.'),
 })
+export const DaemonEntry = closed({ ...ModeEntry.properties, ...daemonKeys })
+
 export type ModeSettings = Omit<Static<typeof ModeEntry>, 'enabled'>
 
 /** Only one list of a pair may be filled. */
@@ -78,8 +81,9 @@ export const AgentFile = closed(
           chat: Type.Optional(ModeEntry),
           task: Type.Optional(ModeEntry),
           subagent: Type.Optional(ModeEntry),
+          daemon: Type.Optional(DaemonEntry),
         },
-        { description: 'The ways in which it can be invoked. Without this key, all three.' },
+        { description: 'The ways in which it can be invoked. Without this key, all but daemon.' },
       ),
     ),
   },

@@ -1,10 +1,11 @@
 import type { AgentMemory, ModeSettings } from './agent-file.ts'
 // What an agent is, once loaded.
+import type { DaemonSettings } from './daemon.ts'
 import { DefinitionError } from './error.ts'
 
 export type { ModeSettings } from './agent-file.ts'
 
-export const MODES = ['chat', 'task', 'subagent'] as const
+export const MODES = ['chat', 'task', 'subagent', 'daemon'] as const
 export type Mode = (typeof MODES)[number]
 
 /** Plain JSON, since a run stores the definition that it started with. */
@@ -25,6 +26,8 @@ export interface Agent {
   sharedInstructions?: string
   /** The enabled modes only. */
   modes: Partial<Record<Mode, ModeSettings>>
+  /** What only the daemon mode has, if that is enabled. */
+  daemon?: DaemonSettings
 }
 
 export type ListedAgent = { name: string; agent: Agent } | { name: string; error: string }

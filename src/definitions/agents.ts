@@ -1,6 +1,6 @@
 // Finds agents and reads them from their folders.
 import { join } from 'node:path'
-import { AgentFile, LIST_PAIRS, ModeEntry, type ModeSettings } from './agent-file.ts'
+import { AgentFile, DaemonEntry, LIST_PAIRS, ModeEntry, type ModeSettings } from './agent-file.ts'
 import { type Agent, type ListedAgent, MODES } from './agent.ts'
 import { packageRoot } from './brand.ts'
 import { DefinitionError, invalid } from './error.ts'
@@ -8,6 +8,7 @@ import { explore } from './explore.ts'
 import { findNamed, missingFile, type NamedFolder, namedFolders } from './named-folders.ts'
 import { nearest } from './nearest.ts'
 import { checkRules } from './permissions.ts'
+import { resolvePath, type Project } from './project.ts'
 import type { Reader } from './reader.ts'
 import { CLAUDE_TOOLS } from './rules.ts'
 import { conform, withDefaults, type Written } from './schema.ts'
@@ -82,10 +83,21 @@ function withShared(reader: Reader, sources: Source[], agent: Agent): Agent {
 }
 
 function readInstructions(reader: Reader, file: string, agentFolder: string): string | undefined {
-  return reader
-    .text(file)
-    ?.replace(/\$AGENT_FOLDER\b|\$\{AGENT_FOLDER\}/g, () => agentFolder)
-    .trim()
+  const text = reader.text(file)
+  return text && withAgentFolder(text, agentFolder).trim()
+}
+
+function withAgentFolder(text: string, agentFolder: string): string {
+  return text.replace(/\$AGENT_FOLDER\b|\$\{AGENT_FOLDER\}/g, () => agentFolder)
+}
+
+/** A daemon's checklist. There is no text if there is no file. */
+export function readChecklist(reader: Reader, project: Project, { name, folder, daemon }: Agent) {
+  const named = daemon?.heartbeatFile?.replaceAll('<agent>', () => name)
+  const path = named
+    ? resolvePath(project.root, withAgentFolder(named, folder), project.env)
+    : join(project.folder, 'heartbeats', `${name}.md`)
+  return { path, text: readInstructions(reader, path, folder) }
 }
 
 function settingsOf(written: Written<AgentFile>, file: string) {
@@ -99,7 +111,8 @@ function settingsOf(written: Written<AgentFile>, file: string) {
     checkMode(filled, file, `modes.${mode}`)
     if (enabled) modes[mode] = filled
   }
-  return { ...settings, modes }
+  const daemon = modes.daemon && withDefaults(DaemonEntry, listed.daemon ?? {})
+  return { ...settings, modes, ...(daemon && { daemon }) }
 }
 
 function checkMode(mode: ModeSettings, file: string, key: string): void {

@@ -6,7 +6,7 @@
 import { join } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import type { Agent, ListedAgent } from './agent.ts'
-import { listAgents, readAgent, type Source } from './agents.ts'
+import { listAgents, readAgent, readChecklist, type Source } from './agents.ts'
 import { credentialsIn, credentialsInEnvironment } from './credentials.ts'
 import { type CustomTools, readCustomTools } from './custom-tool.ts'
 import { Disk } from './disk.ts'
@@ -58,6 +58,11 @@ export class Catalog {
   /** The project's, then the home folder's, then the built-in ones. */
   agents(): ListedAgent[] {
     return this.#trusted('agents', (reader) => listAgents(reader, this.#sources))
+  }
+
+  checklist(agent: Agent): { path: string; text: string | undefined } {
+    const key = `checklist ${agent.name} ${agent.folder} ${agent.daemon?.heartbeatFile}`
+    return this.#trusted(key, (reader) => readChecklist(reader, this.project, agent))
   }
 
   customTools(agentFolder: string): CustomTools {

@@ -9,7 +9,7 @@ import { assertSmall, type Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
 import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
-import type { Outcome, Run, Session } from './records.ts'
+import type { Outcome, Run, Session, StepRecord } from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
 import { stepOf, type Reach, type StepResult, type Workflow } from './workflow.ts'
@@ -23,6 +23,7 @@ export interface AdvanceHost {
   write<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
   /** Tries until the store takes it. If a commit fails, the commit is retried, never the step. */
   persist<T>(body: (tx: Transaction) => Promise<T>, durability: Durability): Promise<T>
+  announceSteps(run: Run, steps: StepRecord[]): void
   report(error: unknown): void
 }
 
@@ -206,7 +207,7 @@ export class Advance {
       return { ...current, session: draft.amended(current.session) }
     }, durability)
     if (!locked) return false
-    draft.markSaved()
+    this.#host.announceSteps(this.#claim.run, draft.markSaved())
     this.#session = locked.session
     // A cancel may have been announced while the commit waited for its sync.
     if (this.#request !== 'cancel') this.#request = locked.run.request

@@ -4,7 +4,7 @@
 // knows that the step began and its result was lost: it counts that, and the step is told.
 import { Draft } from './draft.ts'
 import { journalLength, type Journal } from './journal.ts'
-import type { Run, Session } from './records.ts'
+import type { Run, Session, StepRecord } from './records.ts'
 import type { Transaction } from './transaction.ts'
 
 const CRASH_LOOP = 3
@@ -13,6 +13,8 @@ export interface Claim {
   run: Run
   session: Session
   draft: Draft
+  /** The row of the step that the claim found interrupted, if any. */
+  saved: StepRecord[]
 }
 
 export interface Claimant {
@@ -50,8 +52,7 @@ export async function claim(
     if (!claimant.isDetached(found)) draft.position.crashes += 1
   }
   await draft.save(tx)
-  draft.markSaved()
-  return { run, session, draft }
+  return { run, session, draft, saved: draft.markSaved() }
 }
 
 /** A cancel takes a run away from the step that crashes, so it gets one try more. */

@@ -132,12 +132,15 @@ export class Draft {
     for (const effect of this.#effects) await apply(tx, effect, sessionId)
   }
 
-  markSaved(): void {
+  /** Returns the history rows that were saved. */
+  markSaved(): StepRecord[] {
+    const steps = this.#steps
     this.journal.markSaved()
     this.#steps = []
     this.#effects = []
     this.#consumed = []
     this.#events.clear()
+    return steps
   }
 
   #add(effect: Effect, at: number): void {

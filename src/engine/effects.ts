@@ -1,6 +1,6 @@
 import { holdDocument, missingDocument, storeDocument } from './documents.ts'
 import { amend, cancel, open, start } from './lifecycle.ts'
-import { signal, unwatch, watch } from './signals.ts'
+import { signal, subscribe, unwatch, watch } from './signals.ts'
 import type { Transaction } from './transaction.ts'
 import type { Effect } from './workflow.ts'
 
@@ -23,6 +23,10 @@ export async function apply(
       return watch(tx, effect)
     case 'unwatch':
       return unwatch(tx, effect.watchedId, effect.runId)
+    case 'subscribe':
+      return subscribe(tx, effect.sessionId, effect.name, effect.topics)
+    case 'write':
+      return effect.perform(tx)
     case 'amend':
       return amend(tx, effect.sessionId, effect.changes)
     case 'release': {

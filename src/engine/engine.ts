@@ -9,7 +9,7 @@ import type { Db, Durability } from './db.ts'
 import { dueOf, type Dispatcher, type DispatcherHost, type Due } from './dispatcher.ts'
 import { Documents } from './documents.ts'
 import { Journals } from './journals.ts'
-import { readRun, type Run } from './records.ts'
+import { readRun, type Run, type StepRecord } from './records.ts'
 import { Retries } from './retries.ts'
 import type { Readers } from './step-context.ts'
 import { Transaction } from './transaction.ts'
@@ -42,8 +42,12 @@ export class Engine implements AdvanceHost, DispatcherHost {
   /** For steps. A read that failed would take with it the results that are not yet committed. */
   readonly readers: Readers
   readonly report: (error: unknown) => void
-  /** After a commit changed a run's standing or added to its events. Hints only: read the store. */
-  readonly changes = new EventEmitter<{ run: [Run]; events: [runId: string] }>()
+  /** After a commit changed a run's standing, or added events or steps. Hints only: read the store. */
+  readonly changes = new EventEmitter<{
+    run: [Run]
+    events: [runId: string]
+    steps: [run: Run, steps: StepRecord[]]
+  }>()
   readonly #workflows: EngineOptions['workflows']
   readonly #dispatcher: Dispatcher
   readonly #underway = new Map<string, Underway>()
@@ -139,6 +143,16 @@ export class Engine implements AdvanceHost, DispatcherHost {
     return this.#track(look())
   }
 
+  /** For a workflow of a room above the one that made the engine. Call it before `start`. */
+  register(name: string, workflow: Workflow<unknown>): void {
+    this.#workflows[name] = workflow
+  }
+
+  /** `run` is as it was claimed. */
+  announceSteps(run: Run, steps: StepRecord[]): void {
+    if (steps.length > 0) this.#tell(() => this.changes.emit('steps', run, steps))
+  }
+
   workflowOf(run: Run): Workflow<unknown> {
     const workflow = this.#workflows[run.workflow]
     if (!workflow) throw new Error(`Run ${run.id} has the unknown workflow ${run.workflow}`)
@@ -171,6 +185,7 @@ export class Engine implements AdvanceHost, DispatcherHost {
     const claimed = await this.persist((tx) => claim(tx, runId, claimant), { sync: false })
     if (claimed === 'early') underway.unsure = true
     if (claimed === 'early' || !claimed) return
+    this.announceSteps(claimed.run, claimed.saved)
     const advance = (underway.advance = new Advance(this, claimed))
     if (underway.cancelled) advance.notice({ ...claimed.run, request: 'cancel' })
     if (this.#stopping) advance.stop()

@@ -7,7 +7,7 @@ import {
   type Run,
   type Wait,
 } from './records.ts'
-import { hasSignal, tellWatchers } from './signals.ts'
+import { hasSignal, tellSubscribers, tellWatchers } from './signals.ts'
 import type { Transaction } from './transaction.ts'
 
 /** Opens a session, or locks the one that exists, so that it is not deleted under its next run. */
@@ -98,7 +98,9 @@ async function sleep(tx: Transaction, run: Run, waiting: Wait): Promise<void> {
   const { until } = waiting
   // The column takes whole milliseconds, and only so many.
   const dueAt = until && Math.min(Math.max(0, Math.ceil(until)), Number.MAX_SAFE_INTEGER)
-  await tellWatchers(tx, await tx.update(run, { status: 'waiting', waiting, dueAt }))
+  const parked = await tx.update(run, { status: 'waiting', waiting, dueAt })
+  await tellWatchers(tx, parked)
+  if (waiting.person) await tellSubscribers(tx, parked)
 }
 
 /** Ends a locked run, tells its watchers, and hands its session to the next run in the queue. */
@@ -118,6 +120,7 @@ export async function finish(tx: Transaction, run: Run, outcome: Outcome): Promi
     await activate(tx, run.sessionId, following?.id ?? null)
   }
   await tellWatchers(tx, ended)
+  await tellSubscribers(tx, ended)
 }
 
 export function isQueued(run: Run): boolean {

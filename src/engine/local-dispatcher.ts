@@ -6,6 +6,8 @@ export interface LocalDispatcherOptions {
   concurrency: number
   /** `woken` leaves alone every tree that no commit of this process has woken. */
   scope: 'all' | 'woken'
+  /** A tree that `woken` leaves alone even then. */
+  spared?: string
 }
 
 const RESCAN_AFTER_ERROR_MS = 1000
@@ -52,6 +54,7 @@ export class LocalDispatcher implements Dispatcher {
 
   wake(run: Due): void {
     if (this.#options.scope === 'woken' && !this.#trees.has(run.rootId)) {
+      if (run.rootId === this.#options.spared) return
       // Other runs of the tree may have been due since before this process began.
       this.#trees.add(run.rootId)
       this.#scanFrom(-1, this.#host.clock.now())

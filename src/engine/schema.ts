@@ -51,6 +51,7 @@ export const engineTables = [
     priority INTEGER NOT NULL,
     urgent INTEGER NOT NULL,
     status TEXT NOT NULL,
+    needs_person INTEGER NOT NULL DEFAULT 0,
     request TEXT,
     due_at BIGINT,
     epoch INTEGER NOT NULL DEFAULT 0,
@@ -75,6 +76,7 @@ export const engineTables = [
   'CREATE INDEX runs_unfinished_by_root ON runs (root_id) WHERE ended_at IS NULL',
   'CREATE INDEX runs_by_parent ON runs (parent_id, id) WHERE parent_id IS NOT NULL',
   'CREATE INDEX runs_by_status ON runs (status, id)',
+  'CREATE INDEX runs_needing_person ON runs (needs_person, id) WHERE needs_person = 1',
   'CREATE INDEX runs_by_agent ON runs (agent, id)',
 
   // Apart from `runs`, whose row is rewritten by every commit, because an input can be megabytes.
@@ -128,6 +130,14 @@ export const engineTables = [
   "CREATE UNIQUE INDEX watches_once ON watches (watched_id, session_id, name, COALESCE(run_id, ''))",
   'CREATE INDEX watches_by_session ON watches (session_id)',
   'CREATE INDEX watches_by_run ON watches (run_id) WHERE run_id IS NOT NULL',
+
+  `CREATE TABLE subscriptions (
+    topic TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    PRIMARY KEY (topic, session_id, name)
+  ) WITHOUT ROWID`,
+  'CREATE INDEX subscriptions_by_session ON subscriptions (session_id, name)',
 
   `CREATE TABLE events (
     run_id TEXT NOT NULL,

@@ -1,5 +1,5 @@
 // Signals: stored messages that wake a waiting run. A signal is deleted when a step consumes it.
-import { readRun, type Address, type Run } from './records.ts'
+import { readRun, type Address, type Run, type Status } from './records.ts'
 import type { Transaction } from './transaction.ts'
 
 /** Stores a signal, and wakes the run that waits for it. A run that has ended takes none. */
@@ -68,6 +68,41 @@ export async function watch(tx: Transaction, terms: Watch): Promise<void> {
 
 export async function unwatch(tx: Transaction, watchedId: string, runId: string): Promise<void> {
   await tx.sql.run('DELETE FROM watches WHERE watched_id = ? AND run_id = ?', [watchedId, runId])
+}
+
+/** Runs of this mode that have ended with this status, or with `waiting`, that need a person. */
+export const modeTopic = (mode: string, status: Status) => `mode ${mode} ${status}`
+/** Runs of this tree that have ended, or need a person. */
+export const treeTopic = (rootId: string) => `tree ${rootId}`
+
+/** Replaces the topics that send a session the signal `name`. A subscription is never used up. */
+export async function subscribe(
+  tx: Transaction,
+  sessionId: string,
+  name: string,
+  topics: string[],
+): Promise<void> {
+  await tx.ensureLocked(sessionId)
+  await tx.sql.run('DELETE FROM subscriptions WHERE session_id = ? AND name = ?', [sessionId, name])
+  for (const topic of topics) {
+    await tx.sql.run('INSERT INTO subscriptions (topic, session_id, name) VALUES (?, ?, ?)', [
+      topic,
+      sessionId,
+      name,
+    ])
+  }
+}
+
+/** Tells the subscribers to a locked run's topics that it has just ended, or needs a person. */
+export async function tellSubscribers(tx: Transaction, run: Run): Promise<void> {
+  const subscriptions = await tx.sql.all<{ sessionId: string; name: string }>(
+    `SELECT session_id AS "sessionId", name FROM subscriptions WHERE topic IN (?, ?)
+     ORDER BY session_id DESC, name`,
+    [modeTopic(run.mode, run.status), treeTopic(run.rootId)],
+  )
+  const sighting: Sighting = { runId: run.id, waitId: run.waiting?.id }
+  for (const { sessionId, name } of subscriptions)
+    await signal(tx, { sessionId, runId: null }, name, sighting)
 }
 
 /** Tells the watchers of a locked run that has just parked or ended. An end uses a watch up. */

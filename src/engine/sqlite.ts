@@ -17,6 +17,9 @@ interface Write {
   sync: boolean
 }
 
+const QUIET_CHECKPOINT_GROUPS = 50
+const QUIET_MS = 4
+
 export class Sqlite implements Db {
   readonly #connection: Database.Database
   readonly #statements = new Map<string, Database.Statement<Parameter[]>>()
@@ -24,6 +27,8 @@ export class Sqlite implements Db {
   #queue: Write[] = []
   /** Set while a group is being written, since a read would see its uncommitted rows. */
   #group: Promise<void> | undefined
+  #groupsInLog = 0
+  #quiet: NodeJS.Timeout | undefined
 
   constructor(path: string, options: WalSyncOptions) {
     this.#connection = connect(path)
@@ -77,10 +82,25 @@ export class Sqlite implements Db {
       return
     }
     this.#wal.written()
+    this.#checkpointWhenQuiet()
     for (const [write, answer] of answers) {
       if (write.sync) this.#wal.sync().then(answer, (error) => write.fail(error))
       else answer()
     }
+  }
+
+  /** SQLite's own checkpoint would run inside some commit, and hold up whoever waits for that. */
+  #checkpointWhenQuiet(): void {
+    if (++this.#groupsInLog < QUIET_CHECKPOINT_GROUPS) return
+    this.#quiet?.refresh()
+    this.#quiet ??= setTimeout(() => {
+      if (this.#group || !this.#connection.open) return
+      this.#groupsInLog = 0
+      // If this fails, the next commit meets the same fault, and has someone to tell.
+      try {
+        this.#connection.pragma('wal_checkpoint(PASSIVE)')
+      } catch {}
+    }, QUIET_MS).unref()
   }
 
   /** A refusal waits for the commit like any answer: it may rest on another write of the group. */
@@ -137,6 +157,7 @@ function connect(path: string): Database.Database {
     connection.pragma('journal_mode = WAL')
     // NORMAL syncs around checkpoints only. WalSync adds the sync of a commit, off the event loop.
     connection.pragma('synchronous = NORMAL')
+    connection.pragma('wal_autocheckpoint = 2000')
     connection.pragma('fullfsync = ON')
     connection.pragma('temp_store = MEMORY')
     connection.pragma(`journal_size_limit = ${16 * 2 ** 20}`)

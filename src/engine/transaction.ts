@@ -82,7 +82,7 @@ export class Transaction {
     const run = { ...before, ...changes }
     await this.sql.run(
       `UPDATE runs SET status = ?, request = ?, due_at = ?, waiting = ?, outcome = ?,
-         started_at = ?, ended_at = ?, epoch = ?, claim_id = ? WHERE id = ?`,
+         started_at = ?, ended_at = ?, epoch = ?, claim_id = ?, needs_person = ? WHERE id = ?`,
       [
         run.status,
         run.request,
@@ -93,6 +93,7 @@ export class Transaction {
         run.endedAt,
         run.epoch,
         run.claimId,
+        Number(run.waiting?.person ?? false),
         run.id,
       ],
     )

@@ -9,6 +9,7 @@ import type { NewEvent } from './events.ts'
 import type { Journal } from './journal.ts'
 import type { Address, NewRun, NewSession, Outcome, Run, Session, Signal, Wait } from './records.ts'
 import type { Watch } from './signals.ts'
+import type { Transaction } from './transaction.ts'
 
 /**
  * How far a step reaches decides what is stored before it starts.
@@ -67,6 +68,9 @@ export type Effect =
   | { kind: 'amend'; sessionId: string; changes: object }
   | ({ kind: 'watch' } & Watch)
   | { kind: 'unwatch'; watchedId: string; runId: string }
+  | { kind: 'subscribe'; sessionId: string; name: string; topics: string[] }
+  /** For tables that the engine does not know. Like any body of a transaction, it may run twice. */
+  | { kind: 'write'; perform(tx: Transaction): Promise<void> }
   | { kind: 'cancel'; runId: string }
   /** Ends the wait with this id, if the run is still in it, and sends the signal if one is given. */
   | { kind: 'release'; runId: string; waitId: string; signal?: { name: string; payload: unknown } }

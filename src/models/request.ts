@@ -8,7 +8,8 @@ import { type Fields, wellFormedJson } from './json.ts'
 import { type Image, type Message, originOf, type Reply } from './message.ts'
 
 export interface RequestOptions {
-  model: Pick<Model, 'base_url' | 'model' | 'body' | 'stream'>
+  /** An origin stands for the address, where that is not to be stored. */
+  model: Pick<Model, 'model' | 'body' | 'stream'> & ({ base_url: string } | { origin: string })
   system: string
   tools: readonly { name: string; description: string; parameters: object }[]
   temperature?: number
@@ -41,7 +42,7 @@ export class RequestWriter {
   #imageDiscount = 0
 
   constructor(options: RequestOptions) {
-    this.#origin = originOf(options.model)
+    this.#origin = 'origin' in options.model ? options.model.origin : originOf(options.model)
     const messages = options.system === '' ? [] : [{ role: 'system', content: options.system }]
     const request = wellFormedJson({ ...parameters(options), messages })
     this.#settled = this.#write(request.slice(0, -CLOSING.length), 0)

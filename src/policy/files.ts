@@ -20,7 +20,7 @@ export interface FileScope {
   own: string[]
   guard: Guard
   /** Command lines of hooks, prechecks, providers and MCP entries: the scripts in them are protected. */
-  commands: string[]
+  commands(this: void): string[]
 }
 
 /** The tools whose bare rules cover every access of a kind. */
@@ -105,7 +105,12 @@ export class FilePolicy {
     const sensitive =
       kind === 'read'
         ? place.names.filter((name) => this.#matcher(ENV_FILES)(name, false))
-        : protectedNames(place, { project, workspace, commands, exempt: guard.exempt(own) })
+        : protectedNames(place, {
+            project,
+            workspace,
+            commands: commands(),
+            exempt: guard.exempt(own),
+          })
     const unnamed = sensitive.filter((name) => !this.#rules.allow[kind].names(name, this.#folders))
     if (unnamed.length === 0) return undefined
     const why =

@@ -1,11 +1,10 @@
 // Files that come with a message. An image goes to the model as an image. Any other file is put
 // where the session's tools may read it, and the model is given the path.
 import { hash } from 'node:crypto'
-import { rename } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Image } from '../context/entries.ts'
 import { modeOf } from '../definitions/agent.ts'
-import { makeFolder, syncFolder, writeSynced } from '../definitions/durable.ts'
+import { makeFolder, replaceSynced } from '../definitions/durable.ts'
 import { messageOf } from '../definitions/error.ts'
 import type { Launch } from '../steps/launch.ts'
 import { policyFor } from '../steps/rules.ts'
@@ -105,10 +104,7 @@ async function save(
   bytes: Buffer,
 ): Promise<string> {
   const folder = join(services.attachmentsOf(session.id), hash('sha256', bytes).slice(0, 12))
-  const staged = join(folder, `.${services.ids('staged')}`)
   await makeFolder(folder, 0o700)
-  await writeSynced(staged, bytes)
-  await rename(staged, join(folder, name))
-  await syncFolder(folder)
+  await replaceSynced(join(folder, name), bytes)
   return join(folder, name)
 }

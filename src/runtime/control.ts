@@ -8,7 +8,7 @@ import { admit, type Idempotency } from './admit.ts'
 import { addAllows, checkAllows } from './allows.ts'
 import { RequestError } from './error.ts'
 import type { RespondRequest } from './requests.ts'
-import { found, type RunRef } from './runs.ts'
+import { findRun, found, inspect, type RunRef } from './runs.ts'
 import type { Runtime } from './runtime.ts'
 
 type Change = (tx: Transaction, run: Run, session: Session) => Promise<void>
@@ -108,4 +108,5 @@ export async function sendSignal(
     await signal(tx, { sessionId: run.sessionId, runId: run.id }, `signal:${name}`, payload)
     return run.id
   })
+  runtime.engine.wake(await inspect(runtime, (sql) => findRun(sql, ref)))
 }

@@ -109,7 +109,12 @@ export function compactSession(runtime: Runtime, id: string, once?: Idempotency)
     const spec = { agent: runnable(runtime, name, mode as Mode), mode: mode as Mode, session }
     return async (tx) => {
       foundSession(await tx.lockSession(id), id)
-      return launchIn(tx, runtime, { ...spec, input: 'Compact this session' })
+      return launchIn(tx, runtime, {
+        ...spec,
+        input: 'Compact this session',
+        step: 'mask',
+        state: { compactOnly: true },
+      })
     }
   })
 }

@@ -1,13 +1,14 @@
+import { holdupOf } from '../engine/holdup.ts'
 // For a process that serves one command: it stays until the trees that it has touched are settled.
 import { readRun } from '../engine/records.ts'
+import { DAEMONS_ROOT } from '../steps/daemon/daemon.ts'
 import { topic } from './listeners.ts'
 import type { Runtime } from './runtime.ts'
-import { holdupOf } from './settled.ts'
 
 /** Begins to note the trees, and returns the function that waits for them. */
 export function trackTrees({ engine, listeners }: Runtime): (onBusy: () => void) => Promise<void> {
   const trees = new Set<string>()
-  engine.changes.on('run', ({ rootId }) => trees.add(rootId))
+  engine.changes.on('run', ({ rootId }) => rootId !== DAEMONS_ROOT && trees.add(rootId))
 
   /** The runs that an unsettled one depends on, or none if all is settled. */
   const unsettled = () =>

@@ -2,7 +2,7 @@ import type { Sql } from '../engine/db.ts'
 import { releaseDocuments } from '../engine/documents.ts'
 
 const BY_RUN = ['inputs', 'tags', 'steps', 'events', 'idempotency_keys']
-const BY_SESSION = ['entries', 'signals', 'watches', 'runs']
+const BY_SESSION = ['entries', 'signals', 'watches', 'subscriptions', 'runs']
 
 /** Deletes every row of a locked session whose runs have all ended. */
 export async function purgeSession(sql: Sql, id: string): Promise<void> {

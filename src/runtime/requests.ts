@@ -30,7 +30,7 @@ const surroundings = {
   workspace: Optional(Type.String({ minLength: 1, description: 'The folder that tools work in.' })),
 }
 
-export const limits = {
+const limits = {
   maxIterations: Optional(Type.Integer({ minimum: 1, maximum: 1e9 })),
   maxDurationSeconds: Optional(Type.Number({ exclusiveMinimum: 0, maximum: 1e9 })),
   budget: Optional(budget('What the run, and all that it starts, may spend.')),
@@ -58,6 +58,16 @@ export type ChatRequest = Static<typeof ChatRequest>
 
 export const MessageRequest = closed({ message: Text, followup })
 export type MessageRequest = Static<typeof MessageRequest>
+
+export const ForkRequest = closed({
+  fromStep: Optional(
+    Type.Integer({ minimum: 1, description: "From the start of this step's iteration." }),
+  ),
+  message: Optional(Text),
+  model: Optional(Type.String({ minLength: 1, maxLength: 300 })),
+  ...limits,
+})
+export type ForkRequest = Static<typeof ForkRequest>
 
 export const RespondRequest = closed({
   waitId: Type.String(),
@@ -91,6 +101,7 @@ export const RunsQuery = listing({
   tag: Optional(Name),
   sessionId: Optional(Name),
   parentId: Optional(Name),
+  needsPerson: Optional(Type.Boolean({ description: 'It is itself waiting for a person.' })),
 })
 export type RunsQuery = Static<typeof RunsQuery>
 

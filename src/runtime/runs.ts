@@ -1,5 +1,6 @@
 // Reading runs. Chores are runs to the engine, but clients never see them.
 import type { Sql } from '../engine/db.ts'
+import { holdupOf } from '../engine/holdup.ts'
 import { fromJson, readRun, RUN_COLUMNS, toRun, type Run, type RunRow } from '../engine/records.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { AgentState } from '../steps/state.ts'
@@ -8,7 +9,6 @@ import { topic, type Look, type Patience } from './listeners.ts'
 import { DEFAULT_LIMIT, pageOf, where } from './paging.ts'
 import type { RunsQuery } from './requests.ts'
 import type { Runtime } from './runtime.ts'
-import { holdupOf } from './settled.ts'
 import { time, type Page, type RunView } from './views.ts'
 
 /** A run's id, and the mode that it must have to count as found. */
@@ -67,6 +67,7 @@ export function listRuns(runtime: Runtime, query: RunsQuery): Promise<Page<RunVi
     'session_id = ?': query.sessionId,
     'parent_id = ?': query.parentId,
     'tag = ?': tag,
+    'needs_person = ?': query.needsPerson === undefined ? undefined : Number(query.needsPerson),
     [`${id} < ?`]: query.cursor,
   })
   return inspect(runtime, async (sql) => {
@@ -83,7 +84,7 @@ export function listRuns(runtime: Runtime, query: RunsQuery): Promise<Page<RunVi
 
 async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: string[] }> {
   const { id, agent, mode, sessionId, parentId, outcome, priority } = run
-  const { iterations, usage, progress } = run.state as AgentState
+  const { iterations, usage, progress, forkedFrom = null } = run.state as AgentState
   const { blocker, runIds } = await holdupOf(sql, run)
   const waiting = waitingOf(run, blocker)
   const given = await sql.get<{ input: string; tags: string }>(
@@ -96,6 +97,7 @@ async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: stri
     mode,
     sessionId,
     parentId,
+    forkedFrom,
     status: waiting ? 'waiting' : run.status,
     input: fromJson(given?.input ?? '""'),
     output: outcome?.status === 'completed' ? outcome.output : null,

@@ -5,14 +5,18 @@ import { Engine } from '../engine/engine.ts'
 import { LocalDispatcher, type LocalDispatcherOptions } from '../engine/local-dispatcher.ts'
 import type { Run } from '../engine/records.ts'
 import { migrate } from '../engine/schema.ts'
-import { CHORE, choreWorkflow } from '../steps/chore-workflow.ts'
+import { CHORE_WORKFLOW, choreWorkflow } from '../steps/chore-workflow.ts'
+import { DAEMONS_ROOT } from '../steps/daemon/daemon.ts'
+import { DELIVERY_WORKFLOW, deliveryWorkflow } from '../steps/daemon/delivery.ts'
+import { SCHEDULE_WORKFLOW, scheduleWorkflow } from '../steps/daemon/schedule.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { Services } from '../steps/services.ts'
 import { agentWorkflow } from '../steps/workflow.ts'
 import { migrations } from './format.ts'
+import { startHousekeeping } from './housekeeping.ts'
 import { Listeners } from './listeners.ts'
 import { closeServices, servicesFor, type ServiceOptions } from './services.ts'
-import { removeSpool, sweepSpool } from './spool.ts'
+import { removeSpool } from './spool.ts'
 
 export interface Runtime {
   engine: Engine
@@ -41,8 +45,13 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     db,
     clock,
     report,
-    workflows: { [AGENT_WORKFLOW]: agentWorkflow(services), [CHORE]: choreWorkflow(services) },
-    dispatcher: (host) => new LocalDispatcher(host, { scope, concurrency }),
+    workflows: {
+      [AGENT_WORKFLOW]: agentWorkflow(services),
+      [CHORE_WORKFLOW]: choreWorkflow(services),
+      [SCHEDULE_WORKFLOW]: scheduleWorkflow(services),
+      [DELIVERY_WORKFLOW]: deliveryWorkflow(services),
+    },
+    dispatcher: (host) => new LocalDispatcher(host, { scope, concurrency, spared: DAEMONS_ROOT }),
   })
   const listeners = new Listeners(engine)
   engine.changes.on('run', (run) => {
@@ -51,7 +60,8 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     logChange(log, run)
   })
 
-  return {
+  let stopHousekeeping: (() => Promise<void>) | undefined
+  const runtime: Runtime = {
     engine,
     services,
     listeners,
@@ -60,14 +70,16 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     async start() {
       await services.mcp.reap().catch(report)
       await engine.start()
-      await sweepSpool(services, db).catch(report)
+      if (scope === 'all') stopHousekeeping = await startHousekeeping(runtime)
     },
     async stop() {
       listeners.close()
+      await stopHousekeeping?.()
       await engine.stop()
       await closeServices(services)
     },
   }
+  return runtime
 }
 
 function logChange(log: Logger, { id: runId, agent, outcome, waiting }: Run): void {

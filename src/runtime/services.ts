@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import type { Logger } from 'pino'
-import { MemoryFolder } from '../context/memory/files.ts'
+import { MemoryFolder, type MemoryFiles } from '../context/memory/files.ts'
 import { Memory } from '../context/memory/memory.ts'
 import type { Catalog } from '../definitions/catalog.ts'
 import type { Clock } from '../engine/clock.ts'
@@ -18,6 +18,8 @@ export interface ServiceOptions {
   keyring: Keyring
   clock: Clock
   log: Logger
+  /** Where memory is kept, if not in the project's folder. */
+  memoryFiles?: MemoryFiles
   random(this: void): number
 }
 
@@ -25,13 +27,21 @@ export function databaseOf(catalog: Catalog): string {
   return catalog.settings().storage.path ?? join(catalog.project.instance, 'data.db')
 }
 
-export function servicesFor({ catalog, keyring, clock, random, log }: ServiceOptions): Services {
+export function servicesFor({
+  catalog,
+  keyring,
+  clock,
+  random,
+  log,
+  memoryFiles,
+}: ServiceOptions): Services {
   const { project } = catalog
-  const memory = new Memory(new MemoryFolder(project))
+  const memory = new Memory(memoryFiles ?? new MemoryFolder(project))
   return {
     catalog,
     memory,
     random,
+    log,
     models: new ModelClient(project.env),
     guard: new Guard({ project, database: databaseOf(catalog) }),
     tools: builtInTools,

@@ -11,7 +11,7 @@ import {
 } from '../engine/records.ts'
 import type { Transaction } from '../engine/transaction.ts'
 import { replyCalls, replyReasoning, replyText } from '../models/message.ts'
-import { CHORE } from '../steps/chore-workflow.ts'
+import { BACKGROUND } from '../steps/background.ts'
 import type { SessionData } from '../steps/state.ts'
 import { RequestError } from './error.ts'
 import { DEFAULT_LIMIT, pageOf, where } from './paging.ts'
@@ -22,7 +22,7 @@ import type { Runtime } from './runtime.ts'
 import { time, type MessageView, type Page, type SessionView } from './views.ts'
 
 export function foundSession(session: Session | undefined, id: string): Session {
-  if (session && session.mode !== CHORE) return session
+  if (session && session.mode !== BACKGROUND) return session
   throw new RequestError('session_not_found', `There is no session with the id "${id}".`)
 }
 
@@ -40,7 +40,7 @@ export async function listSessions(
 ): Promise<Page<SessionView>> {
   const { limit = DEFAULT_LIMIT } = query
   const [conditions, parameters] = where({
-    'mode <> ?': CHORE,
+    'mode <> ?': BACKGROUND,
     'agent = ?': query.agent,
     'mode = ?': query.mode,
     'id < ?': query.cursor,
@@ -110,7 +110,10 @@ function contentOf({ kind, body }: Entry): Omit<MessageView, 'seq' | 'runId' | '
       return { role: 'tool', content, tool, index, failed, images: images?.length }
     }
     case 'compaction':
-      return { role: 'summary', content: body.summary }
+      return {
+        role: 'summary',
+        content: body.fresh ? 'The context starts afresh here.' : body.summary,
+      }
     default:
       return { role: 'note', content: 'text' in body ? body.text : '' }
   }

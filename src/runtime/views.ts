@@ -29,6 +29,7 @@ export const RunView = Type.Object(
     mode: Type.String(),
     sessionId: Type.String(),
     parentId: nullable(Type.String()),
+    forkedFrom: nullable(Type.Object({ runId: Type.String(), step: nullable(Type.Integer()) })),
     status: Status,
     input: Type.String(),
     output: Type.Unknown({
@@ -143,6 +144,29 @@ export const AgentView = Type.Object(
   { title: 'Agent' },
 )
 export type AgentView = Static<typeof AgentView>
+
+export const DaemonView = Type.Object(
+  {
+    name: Type.String(),
+    status: Type.Enum(['running', 'stopped', 'error']),
+    error: nullable(Type.String()),
+    cron: nullable(Type.String()),
+    timezone: nullable(Type.String()),
+    nextTickAt: nullable(Time),
+    lastTick: nullable(
+      Type.Object({
+        runId: nullable(Type.String()),
+        at: Time,
+        verdict: Type.Enum(['ok', 'alert', 'skipped', 'failed', 'cancelled']),
+        text: Type.String(),
+      }),
+    ),
+    incident: nullable(Type.Object({ text: Type.String(), since: Time })),
+    undelivered: Type.Integer({ description: 'Alerts that a route has yet to take.' }),
+  },
+  { title: 'Daemon' },
+)
+export type DaemonView = Static<typeof DaemonView>
 
 export const StatusView = Type.Object(
   {

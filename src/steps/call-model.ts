@@ -8,7 +8,7 @@ import { askModel, type Answered } from './ask-model.ts'
 import { conclude } from './conclude.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
 import { afterRefusal, silentOverflow } from './refusal.ts'
-import { requestOf } from './request.ts'
+import { requestOf, type Request } from './request.ts'
 import { stillBackingOff } from './retry.ts'
 import type { AgentState } from './state.ts'
 import { modelOf, windowOf } from './window.ts'
@@ -23,17 +23,17 @@ export const callModel: AgentStep = {
     const model = modelOf(frame)
     const window = windowOf(frame)
     const request = await requestOf(frame)
-    const { size } = request
+    const { size } = request.writer
     const tokens = estimateTokens(size, transcript.counted)
     const through = context.journal.length
-    const asked = await askModel(frame, model, { body: request.body(), tokens }, (kind, text) =>
-      context.publish(textEvent(through + 1, kind, { text })),
+    const asked = await askModel(
+      frame,
+      model,
+      { body: request.writer.body(), tokens },
+      (kind, text) => context.publish(textEvent(through + 1, kind, { text })),
     )
-    if (asked.kind === 'stop') return asked.next
-    const described = (result: Next) => ({
-      ...result,
-      detail: { ...result.detail, through, window },
-    })
+    const described = (result: Next) => withRecipe(frame, request, result, { through, window })
+    if (asked.kind === 'stop') return described(asked.next)
     if (asked.kind === 'fault') return described(afterRefusal(frame, model, asked, tokens))
 
     const counted = asked.usage && { size, tokens: asked.usage.input }
@@ -43,6 +43,27 @@ export const callModel: AgentStep = {
     const refused = afterRefusal({ ...frame, state: asked.state }, model, overflow, tokens)
     return described({ ...refused, effects: asked.effects })
   },
+}
+
+/** Records what it takes to write the request again, and why its start is not the last one's. */
+function withRecipe(
+  { state, transcript }: Frame,
+  request: Request,
+  result: Next,
+  facts: object,
+): Next {
+  const { recipe, origin } = request
+  const before = transcript.current?.reply.origin ?? origin
+  const changed = [...transcript.changes, ...(before === origin ? [] : ['model'])]
+  const detail = {
+    ...result.detail,
+    ...facts,
+    recipe: recipe.hash,
+    changed: changed.length > 0 ? changed : undefined,
+  }
+  if (state.recipe === recipe.hash) return { ...result, detail }
+  const effects: Effect[] = [...(result.effects ?? []), { kind: 'store', document: recipe }]
+  return { ...result, state: { ...result.state, recipe: recipe.hash }, effects, detail }
 }
 
 async function afterReply(frame: Frame, asked: Answered, counted?: Count): Promise<Next> {

@@ -21,7 +21,7 @@ import { counts, usageOf } from './charge.ts'
 import { dailyAllowance, spendingOf } from './limits.ts'
 import type { Services } from './services.ts'
 
-export const CHORE = 'chore'
+export const CHORE_WORKFLOW = 'chore'
 
 const TIMEOUT_SECONDS = 60
 

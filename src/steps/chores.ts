@@ -3,7 +3,8 @@
 import { oneLine } from '../context/excerpt.ts'
 import type { Outcome } from '../engine/records.ts'
 import type { Effect } from '../engine/workflow.ts'
-import { CHORE, type Chore } from './chore-workflow.ts'
+import { backgroundRun } from './background.ts'
+import { CHORE_WORKFLOW, type Chore } from './chore-workflow.ts'
 import type { Frame } from './frame.ts'
 
 export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effect[]> {
@@ -42,23 +43,6 @@ export async function tidyingOf(frame: Frame): Promise<Effect[]> {
 
 /** Chores of one session run one at a time. */
 function startChore({ context, services }: Frame, sessionId: string, chore: Chore): Effect[] {
-  const labels = { agent: chore.kind, mode: CHORE }
-  const run = {
-    ...labels,
-    id: services.ids('run'),
-    sessionId,
-    parentId: null,
-    rootId: context.run.rootId,
-    workflow: CHORE,
-    priority: 0,
-    urgent: false,
-    step: 'call-model',
-    state: { chore },
-    input: null,
-    tags: [],
-  }
-  return [
-    { kind: 'open', session: { ...labels, id: sessionId, data: {} } },
-    { kind: 'start', run },
-  ]
+  const run = { workflow: CHORE_WORKFLOW, agent: chore.kind, sessionId, rootId: context.run.rootId }
+  return backgroundRun(services, { ...run, step: 'call-model', state: { chore }, urgent: false })
 }

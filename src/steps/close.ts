@@ -10,10 +10,12 @@ import type { Output } from '../tools/tool.ts'
 import { callContext } from './call-context.ts'
 import { callsOf, type Requested } from './calls.ts'
 import { choresAfter } from './chores.ts'
+import { compactionEvent } from './compaction.ts'
 import { outputOf } from './conclude.ts'
 import { UNKNOWN_OUTCOME } from './execute.ts'
 import type { AgentStep, Frame } from './frame.ts'
 import { Results } from './results.ts'
+import { venueOf } from './venue.ts'
 
 /** Of a command's output, when it is ended early. */
 const PARTIAL_CHARS = 2000
@@ -37,6 +39,9 @@ export const close: AgentStep = {
     }
     if (state.ending?.status === 'cancelled') effects.push(...(await dropQueue(frame)))
     if (state.begun) effects.push(...(await choresAfter(frame, outcome)))
+    if (state.compaction) effects.push(compactionEvent('failed', state.compaction.fill))
+    const shared = state.ending?.status === 'shared'
+    effects.push(...((await venueOf(frame)?.afterTurn(frame.context, outcome, shared)) ?? []))
     return end(outcome, { ...state, ending: undefined, batch: undefined }, { effects })
   },
 }
@@ -49,6 +54,7 @@ async function outcomeOf(frame: Frame): Promise<Outcome> {
     const other = await context.read((sql) => readRun(sql, ending.runId))
     return other?.outcome ?? { status: 'cancelled' }
   }
+  if (ending.status === 'skipped') return { status: 'completed', output: '' }
   if (ending.status !== 'completed') return ending
   if (state.compactOnly) return { status: 'completed', output: transcript.opening?.summary ?? '' }
   const output = await outputOf(
@@ -60,13 +66,13 @@ async function outcomeOf(frame: Frame): Promise<Outcome> {
 }
 
 /**
- * The messages queued behind a cancelled job would take it up again. Those behind a chat turn or
+ * The messages queued behind a cancelled job would take it up again. Those behind a chat turn, a tick or
  * another message are not its business, and still get their answers.
  */
 async function dropQueue({ context, mode }: Frame): Promise<Effect[]> {
   const { id, sessionId } = context.run
   const [first] = await context.journal.read(0, 1)
-  if (mode === 'chat' || (first && first.runId !== id)) return []
+  if (mode === 'chat' || mode === 'daemon' || (first && first.runId !== id)) return []
   const queue = await context.read((sql) => unfinishedIn(sql, sessionId))
   return queue.flatMap((run) => (run.id === id ? [] : { kind: 'cancel', runId: run.id }))
 }

@@ -36,7 +36,7 @@ export async function conclude(
 
   // In this order: a watch that fires between the two reads is then seen as its notice.
   const subscribed =
-    frame.mode !== 'chat' &&
+    (frame.mode === 'task' || frame.mode === 'subagent') &&
     ((await context.read((sql) => watchedBy(sql, context.run.id))).length > 0 ||
       (await mailFor(context, 'notice')).length > 0)
   if (subscribed) return next('join', { ...state, strikes: undefined, answered: true }, report)

@@ -15,11 +15,12 @@ export interface Launch {
   mode: Mode
   /** `data` is used only if the session is new. */
   session: { id: string; data: SessionData }
-  /** Without one, the run compacts its session and ends. */
   message?: Omit<Input, 'hops'>
   /** As shown in the run, if not the message's whole text. */
   input?: string
   parent?: Pick<Run, 'id' | 'rootId'>
+  /** The tree that it belongs to, if it has no parent and is not to be a root. */
+  rootId?: string
   heritage?: Heritage
   /** Invites the session's active run to take the message in. */
   nudge?: { runId: string; name: 'nudge' | 'interjection' }
@@ -30,9 +31,19 @@ export interface Launch {
   budget?: Budget
   outputSchema?: object
   condense?: boolean
+  /** Where it begins, if not at `assemble`, and with what more in its state. */
+  step?: 'precheck' | 'mask'
+  state?: Partial<AgentState>
 }
 
-const NO_HERITAGE: Heritage = { lineage: [], sessions: [], budgets: [], depth: 0, hops: 0 }
+export const NO_HERITAGE: Heritage = {
+  causes: [],
+  lineage: [],
+  sessions: [],
+  budgets: [],
+  depth: 0,
+  hops: 0,
+}
 
 export function launch(services: Services, spec: Launch): { id: string; effects: OutwardEffect[] } {
   const { agent, mode, session, message, parent, nudge, heritage = NO_HERITAGE } = spec
@@ -55,9 +66,9 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
     maxDurationSeconds: spec.maxDurationSeconds ?? offer.maxDurationSeconds,
     outputSchema: schema?.hash,
     condense: spec.condense,
-    compactOnly: !message || undefined,
     iterations: 0,
     usage: { input: 0, output: 0, cache: 0, cost: null },
+    ...spec.state,
   }
   const labels = { agent: agent.name, mode }
   const run = {
@@ -65,11 +76,11 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
     id,
     sessionId: session.id,
     parentId: parent?.id ?? null,
-    rootId: parent?.rootId ?? id,
+    rootId: parent?.rootId ?? spec.rootId ?? id,
     workflow: AGENT_WORKFLOW,
     priority: spec.priority ?? 0,
     urgent: isAwaited(state),
-    step: message ? 'assemble' : 'mask',
+    step: spec.step ?? 'assemble',
     state,
     input: secrets.redact(spec.input ?? message?.text ?? ''),
     tags: spec.tags ?? [],
@@ -92,9 +103,9 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
   return { id, effects }
 }
 
-/** A person sits waiting for their chat turn, and so for the sub-agents below it too. */
+/** A person sits waiting for their chat turn and a tick has its slot, and so it is for their sub-agents. */
 function isAwaited({ lineage, hops }: Heritage): boolean {
-  return hops === 0 && lineage.every(({ mode }) => mode === 'chat' || mode === 'subagent')
+  return hops === 0 && lineage.every(({ mode }) => mode !== 'task')
 }
 
 /** What a run takes over from an earlier one of its session, when it carries a message to it. */
@@ -122,6 +133,7 @@ export function combine(a: Heritage, b: Heritage): Heritage {
     lineage: union(a.lineage, b.lineage),
     sessions: union(a.sessions, b.sessions),
     budgets: union(a.budgets, b.budgets),
+    causes: union(a.causes, b.causes),
     depth: Math.max(a.depth, b.depth),
     hops: Math.max(a.hops, b.hops),
   }

@@ -12,6 +12,7 @@ import type { Frame } from './frame.ts'
 import { policyOf } from './rules.ts'
 import { skillText } from './skills.ts'
 import { skillsOf, toolboxOf } from './toolbox.ts'
+import { venueOf } from './venue.ts'
 import { windowOf } from './window.ts'
 
 type Declared = Pick<Tool, 'name' | 'description' | 'parameters'>
@@ -32,6 +33,7 @@ export async function renewPrompt(frame: Frame, always = false): Promise<Effect[
     now: context.clock.now(),
     tools: eager.map(({ name }) => name),
     loadable,
+    venue: await venueOf(frame)?.brief(context, false),
     skills: discovers ? skills.filter((it) => it.modelInvocable && !isAutoLoaded(it)) : [],
     loadedSkills: skills.filter(isAutoLoaded).map((it) => skillText(frame, it, '')),
     colleagues: eager.some((tool) => teamTools.includes(tool)) ? colleaguesOf(frame) : [],

@@ -48,7 +48,8 @@ export function tryAgain(frame: Frame, role: Role, fault: Failed): Next | undefi
 function exhausted(frame: Frame, role: Role, fault: Failed): Next {
   const { state, context, services } = frame
   const { report, detail } = accountOf(frame, role, fault)
-  if (services.catalog.settings().retry.onExhausted === 'fail') {
+  // A tick has a next one, and failing is what raises the alert.
+  if (state.tick || services.catalog.settings().retry.onExhausted === 'fail') {
     return closeWith(failure('retries_exhausted', fault.message), state, report)
   }
   const pause = Math.max(TRY_AGAIN_MS, fault.retryAfterMs ?? 0)

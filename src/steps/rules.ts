@@ -53,7 +53,13 @@ export function policyFor(
     rules,
     guard,
     project: catalog.project,
-    commands: [...hookCommands(hooks), ...mcpCommands(mcpServers, catalog.project.env)],
+    commands: () => [
+      ...hookCommands(hooks),
+      ...mcpCommands(mcpServers, catalog.project.env),
+      ...catalog
+        .agents()
+        .flatMap((listed) => ('agent' in listed && listed.agent.daemon?.precheck) || []),
+    ],
   })
 }
 

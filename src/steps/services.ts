@@ -1,3 +1,4 @@
+import type { Logger } from 'pino'
 import type { Memory } from '../context/memory/memory.ts'
 import type { Catalog } from '../definitions/catalog.ts'
 import type { Ids } from '../engine/ids.ts'
@@ -6,6 +7,7 @@ import type { Guard } from '../policy/guard.ts'
 import type { Secrets } from '../policy/secrets.ts'
 import type { McpServers } from '../tools/mcp/servers.ts'
 import type { Tool } from '../tools/tool.ts'
+import type { Venue } from './venue.ts'
 
 /** What the steps of every run share. */
 export interface Services {
@@ -17,6 +19,10 @@ export interface Services {
   tools: Tool[]
   memoryTools: Tool[]
   mcp: McpServers
+  venue?: Venue
+  /** Set while the instance uses Ably. Resolves once Ably has the alert. */
+  publishAlert?(alert: { id: string }): Promise<void>
+  log: Logger
   ids: Ids
   random(): number
   /** Never throws, whatever state the settings are in. */

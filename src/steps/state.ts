@@ -33,6 +33,8 @@ export interface Heritage {
   depth: number
   /** Messages in a row. */
   hops: number
+  /** The daemons whose ticks led to it, which it therefore cannot trigger. */
+  causes: string[]
 }
 
 /** Leave to run the call at `index`. */
@@ -48,6 +50,8 @@ export interface Grant {
 export type Ending =
   /** The latest reply is the answer. */
   | { status: 'completed' }
+  /** A tick with nothing to look at. */
+  | { status: 'skipped' }
   /** Another run took this one's message in, so its outcome is this one's too. */
   | { status: 'shared'; runId: string }
   | Exclude<Outcome, { status: 'completed' }>
@@ -81,8 +85,13 @@ export interface AgentState extends Heritage {
   condense?: boolean
   /** The run has no message: it compacts its session and ends. */
   compactOnly?: boolean
+  /** The run is a daemon's tick. `skipped` says why it made no model call. */
+  tick?: { scheduled: boolean; skipped?: string }
+  forkedFrom?: { runId: string; step: number | null }
 
   begun?: boolean
+  /** A document: the recipe of the latest request. */
+  recipe?: string
   iterations: number
   usage: TokenUsage
   progress?: { data: unknown }
@@ -128,6 +137,8 @@ export interface SessionData {
   workspace: string
   allow: string[]
   title?: string
+  /** Set for a session that takes place somewhere. Its meaning is the venue's. */
+  venue?: object
 }
 
 const MAX_MESSAGE = 1500

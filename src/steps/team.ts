@@ -145,8 +145,8 @@ async function subscribe(frame: Frame, taskId: string): Promise<Output> {
     const unread = (await mailFor(context, 'notice')).filter((it) => it.payload.runId === task.id)
     return { text: describeTask(task), effects: unread.map(consume) }
   }
-  // A chat turn does not wait: the notice stays in its session for the next one.
-  const waits = mode !== 'chat'
+  // A chat turn or a tick does not wait: the notice stays in its session for the next one.
+  const waits = mode === 'task' || mode === 'subagent'
   const refusal = waits && (await deadlock(context, [task]))
   if (refusal) return { text: refusal, failed: true }
   const to = { sessionId: context.run.sessionId, runId: waits ? context.run.id : null }

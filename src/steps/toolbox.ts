@@ -13,6 +13,7 @@ import type { Tool } from '../tools/tool.ts'
 import { webSearch } from '../tools/web/web-search.ts'
 import type { Frame } from './frame.ts'
 import type { Services } from './services.ts'
+import { venueOf } from './venue.ts'
 
 export interface Toolbox {
   tools: Map<string, Tool>
@@ -57,6 +58,9 @@ async function gather(frame: Frame): Promise<Toolbox> {
   for (const [name, tool] of tools) {
     const offered = permits(offer.tools, offer.disallowedTools, name) && !withheld.has(tool)
     if (!offered && tool !== resultRead) tools.delete(name)
+  }
+  for (const tool of venueOf(frame)?.tools(frame.context) ?? []) {
+    if (permits([], offer.disallowedTools, tool.name)) tools.set(tool.name, tool)
   }
   // A tool is deferred only if it can be found again, and the mode's own list does not ask for it.
   const named = offer.tools.filter((entry) => entry !== '*')

@@ -2,6 +2,8 @@
 //
 //   assemble → call-model → authorize → execute → post-hook → (authorize | join) → mask → assemble
 //                   └→ condense → close             mask → extract-memory → compact → assemble
+//
+// A daemon's tick begins with `precheck`.
 import { DefinitionError } from '../definitions/error.ts'
 import { wait, type Step, type Workflow } from '../engine/workflow.ts'
 import { assemble } from './assemble.ts'
@@ -10,6 +12,7 @@ import { callModel } from './call-model.ts'
 import { close } from './close.ts'
 import { compact } from './compact.ts'
 import { condense } from './condense.ts'
+import { precheck } from './daemon/precheck.ts'
 import { execute } from './execute.ts'
 import { extractMemory } from './extract-memory.ts'
 import { frameOf, type AgentStep } from './frame.ts'
@@ -39,6 +42,7 @@ export function agentWorkflow(services: Services): Workflow<AgentState> {
   })
 
   const steps = {
+    precheck,
     assemble,
     'call-model': callModel,
     authorize,

@@ -174,8 +174,8 @@ describe('protected paths', () => {
     'node --require=./scripts/check.sh .',
   ])('the script in %s is protected', (command) => {
     const { write } = world()
-    expect(write('scripts/check.sh', { ...broad, commands: [command] }).verdict).toBe('ask')
-    expect(write('scripts/other.sh', { commands: [command] }).verdict).toBe('allow')
+    expect(write('scripts/check.sh', { ...broad, commands: () => [command] }).verdict).toBe('ask')
+    expect(write('scripts/other.sh', { commands: () => [command] }).verdict).toBe('allow')
   })
 
   test('no rule lifts the guard', () => {

@@ -28,7 +28,14 @@ export function world() {
   }
   function policy({ deny = [], ask = [], allow = [], ...scope }: Options = {}): Policy {
     const workspace = scope.workspace ?? root
-    const defaults = { project, workspace, guard, readable: [], own: [workspace], commands: [] }
+    const defaults = {
+      project,
+      workspace,
+      guard,
+      readable: [],
+      own: [workspace],
+      commands: () => [],
+    }
     return new Policy({ ...defaults, ...scope, rules: { deny, ask, allow } })
   }
   return {

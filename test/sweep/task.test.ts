@@ -52,7 +52,7 @@ sweep('two messages to one chat', {
     script: ({ turn, raw }) =>
       turn === 0
         ? call('read_file', { path: 'notes' })
-        : `Seen: ${raw.match(/(first|second) message/g)?.join()}`,
+        : `Seen: ${raw.match(/(?<!Seen: )(first|second) message/g)?.join()}`,
   }),
 
   async play(app) {

@@ -1,6 +1,8 @@
 // The one route table. Every transport binds it.
 import type { Route } from '../route.ts'
 import { agentRoutes } from './agents.ts'
+import { channelRoutes } from './channels.ts'
+import { daemonRoutes } from './daemons.ts'
 import { runRoutes } from './runs.ts'
 import { serverRoutes } from './server.ts'
 import { sessionRoutes } from './sessions.ts'
@@ -11,4 +13,6 @@ export const routes: Route[] = [
   ...runRoutes('/runs'),
   ...runRoutes('/tasks', 'task'),
   ...sessionRoutes,
+  ...daemonRoutes,
+  ...channelRoutes,
 ]

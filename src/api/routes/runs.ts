@@ -1,9 +1,12 @@
 import { Type } from 'typebox'
 import { cancel, pause, respond, resume, sendSignal } from '../../runtime/control.ts'
 import { sendMessage } from '../../runtime/create.ts'
+import { fork } from '../../runtime/fork.ts'
 import { getStep, listEvents, listSteps } from '../../runtime/history.ts'
+import { requestAt } from '../../runtime/past-request.ts'
 import {
   EventsQuery,
+  ForkRequest,
   MessageRequest,
   RespondRequest,
   RunsQuery,
@@ -114,6 +117,26 @@ export function runRoutes(prefix: string, mode?: string): Route[] {
         const name = check<string>(SignalName, param('name'), 'signal name')
         await sendSignal(runtime, ref(request), { name, data: body }, once)
         return current(request)
+      },
+    }),
+    route({
+      ...action,
+      path: `${prefix}/:id/fork`,
+      summary: 'Go on from a step, in a new run and a new session',
+      body: ForkRequest,
+      async handle(request) {
+        const { runtime, body, once, query } = request
+        return created(request, await fork(runtime, ref(request), body, once), query.wait)
+      },
+    }),
+    route({
+      method: 'GET',
+      path: `${prefix}/:id/steps/:seq/request`,
+      summary: 'Get the body of a model call, exactly as it was sent',
+      response: Type.Object({ model: Type.String(), messages: Type.Array(Type.Unknown()) }),
+      async handle(request) {
+        const bytes = await requestAt(request.runtime, ref(request), Number(request.param('seq')))
+        return { status: 200, raw: { contentType: 'application/json; charset=utf-8', bytes } }
       },
     }),
     route({

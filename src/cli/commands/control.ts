@@ -1,5 +1,5 @@
 // The commands that answer or steer a run.
-import type { RespondRequest } from '../../runtime/requests.ts'
+import type { ForkRequest, RespondRequest } from '../../runtime/requests.ts'
 import type { EventView, RunView } from '../../runtime/views.ts'
 import { runPath, withClient, type Client } from '../client.ts'
 import { CliError, EXIT, wrongCall } from '../exit.ts'
@@ -127,8 +127,22 @@ export const signal = withClient(async (client, invocation) => {
   return EXIT.done
 })
 
+export const fork = withClient(async (client, invocation) => {
+  const request: ForkRequest = {
+    fromStep: invocation.number('step'),
+    message: invocation.text('message'),
+    model: invocation.text('model'),
+    maxIterations: invocation.number('max-iterations'),
+    maxDurationSeconds: invocation.number('max-seconds'),
+    budget: { maxTokens: invocation.number('max-tokens'), maxCost: invocation.number('max-cost') },
+  }
+  const run = await client.post<RunView>(runPath(invocation.word(0), 'fork'), request)
+  if (!invocation.flag('detach')) tell(`Forked as ${run.id}`, 'dim')
+  return seeThrough(client, invocation, run)
+})
+
 /** What looks like JSON must be JSON. Anything else is text. */
-function dataOf(given = 'null'): unknown {
+export function dataOf(given = 'null'): unknown {
   try {
     return JSON.parse(given)
   } catch (error) {

@@ -371,7 +371,7 @@ describe('compaction', () => {
     expect(run.iterations + again.iterations).toBe(9)
   })
 
-  test.fails('a cancel tells those who are watching that it has failed', async () => {
+  test('a cancel tells those who are watching that it has failed', async () => {
     const { app, run } = await cancelledWhileCompacting()
     expect((await compactionsOf(app, run)).map(({ status }) => status)).toEqual([
       'started',

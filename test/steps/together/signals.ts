@@ -32,7 +32,7 @@ describe('a signal', () => {
     expect((await app.send('POST', `${path}/go`)).body.error.code).toBe('run_ended')
   })
 
-  test.fails('that is sent with no server sets an interrupted run going again', async () => {
+  test('that is sent with no server sets an interrupted run going again', async () => {
     const app = await startApp({ script: never })
     const run = await app.start()
     await app.model.received(1)

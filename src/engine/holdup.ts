@@ -1,7 +1,8 @@
 // A run is settled when it has ended, or when it or a run that it waits for needs a person.
-import type { Sql } from '../engine/db.ts'
-import { isQueued } from '../engine/lifecycle.ts'
-import { readRun, readSession, type Run } from '../engine/records.ts'
+// A wait for other runs names them in `detail.runIds`.
+import type { Sql } from './db.ts'
+import { isQueued } from './lifecycle.ts'
+import { readRun, readSession, type Run } from './records.ts'
 
 export interface Holdup {
   /** The run that needs a person, if any does. */
@@ -23,7 +24,7 @@ export async function holdupOf(sql: Sql, run: Run): Promise<Holdup> {
 }
 
 async function awaitedBy(sql: Sql, run: Run): Promise<string[]> {
-  if (run.waiting?.reason === 'agent') return run.waiting.detail.runIds as string[]
+  if (run.waiting) return (run.waiting.detail.runIds as string[] | undefined) ?? []
   const ahead = isQueued(run) ? (await readSession(sql, run.sessionId))?.activeRunId : null
   return ahead ? [ahead] : []
 }

@@ -1,0 +1,57 @@
+// One page for each incident, and word when it clears. Code decides this, never the model's wording.
+
+export interface Incident {
+  since: number
+  /** What the model reported, if it did. */
+  reported?: string
+  /** Why the check itself is not working, if it is not. */
+  broken?: { cause: string; text: string }
+}
+
+export type Finding =
+  | { kind: 'ok' }
+  | { kind: 'alert'; text: string; isNew: boolean }
+  | { kind: 'broken'; cause: string; text: string }
+  /** The tick found nothing to ask the model about. That shows only that these causes are gone. */
+  | { kind: 'skipped'; cures: string[] }
+
+export interface Notice {
+  kind: 'alert' | 'recovered'
+  text: string
+}
+
+export function textOf({ reported, broken }: Incident): string {
+  return reported ?? broken?.text ?? ''
+}
+
+export function afterFinding(
+  incident: Incident | undefined,
+  finding: Finding,
+  now: number,
+): { incident?: Incident; notice?: Notice } {
+  const since = incident?.since ?? now
+  switch (finding.kind) {
+    case 'ok':
+      return incident
+        ? { notice: { kind: 'recovered', text: `Recovered from: ${textOf(incident)}` } }
+        : {}
+    case 'alert': {
+      const { text, isNew } = finding
+      const known = incident?.reported !== undefined && !isNew
+      if (known) return { incident: { since, reported: incident.reported } }
+      return { incident: { since, reported: text }, notice: { kind: 'alert', text } }
+    }
+    case 'broken': {
+      const { cause, text } = finding
+      if (incident?.broken?.cause === cause) return { incident }
+      return {
+        incident: { ...incident, since, broken: { cause, text } },
+        notice: { kind: 'alert', text },
+      }
+    }
+    case 'skipped':
+      if (!incident?.broken || !finding.cures.includes(incident.broken.cause)) return { incident }
+      if (incident.reported === undefined) return afterFinding(incident, { kind: 'ok' }, now)
+      return { incident: { since, reported: incident.reported } }
+  }
+}
