@@ -24,7 +24,8 @@ const checkTokenRequest = validator(Type.Object({ instanceId: InstanceId }))
 export function createHub({ store, ablyKey, report }: HubOptions): Express {
   const app = express().disable('x-powered-by')
   const ably = ablyKey ? new Ably.Rest({ key: ablyKey, logLevel: 0 }) : undefined
-  const json = express.json({ type: () => true })
+  // Ably's clients post a form to their `authUrl`.
+  const [json, form] = [express.json(), express.urlencoded()]
   const bytes = express.raw({ type: () => true, limit: MAX_ARCHIVE_BYTES, inflate: false })
 
   function userOf({ headers }: Pick<Request, 'headers'>): string {
@@ -42,7 +43,7 @@ export function createHub({ store, ablyKey, report }: HubOptions): Express {
   app.get('/whoami', (request, response) => response.json({ user: userOf(request) }))
 
   // A signed token request, which its bearer exchanges at Ably: the hub itself never calls out.
-  app.post('/ably/token', json, async (request, response) => {
+  app.post('/ably/token', json, form, async (request, response) => {
     if (!ably) throw new HubError('ably_not_configured', 'The hub has no ABLY_API_KEY.')
     const checked = checkTokenRequest(request.body)
     if (!checked.ok) throw new HubError('invalid_request', `Invalid body: ${checked.problem}`)
