@@ -83,7 +83,8 @@ async function check(
     ...services.environment(),
     [variable('PROJECT_DIR')]: cwd,
     [variable('AGENT_FOLDER')]: agent.folder,
-    [variable('INCIDENT')]: inIncident ? '1' : '',
+    AGENT_FOLDER: agent.folder,
+    INCIDENT: inIncident ? '1' : '',
   }
   const ending = await runHook({ command, timeoutSeconds, cwd, env, input: '' }, context.signal)
   if (ending.kind === 'failed') return { problem: `${ending.reason}.` }

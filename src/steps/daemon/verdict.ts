@@ -6,9 +6,11 @@ export type Verdict =
   | { kind: 'none'; text: string }
 
 const THINKING = /<(think|thinking|thought|reasoning)>[^]*?(<\/\1>|$)/gi
-const MARKUP = /<\/?[a-z][\w-]{0,20}>|```\w*|[*`#>]|(?<![a-z\d])_+|_+(?![a-z\d])/gi
-const ALERT = /HEARTBEAT[_ -]ALERT\b[\s:.,–—-]*(NEW\b[\s:.,–—-]*)?/
-const OK = /HEARTBEAT[_ -]OK\b/
+const MARKUP = /<\/?[a-z][\w-]{0,20}>|```\w*|[*`#>_]/gi
+/** Markup at either end of a text. Within an alert, the same characters may well be its words. */
+const EDGES = /^(?:[\s*`_:.,–—-]|<\/?\w{1,20}>)+|(?:[\s*`]|<\/?\w{1,20}>){1,40}$/g
+const ALERT = /HEARTBEAT[_ -]ALERT(?![A-Za-z])([\s*`_:(–—-]{1,10}NEW(?![A-Za-z])\)?)?/
+const OK = /HEARTBEAT[_ -]OK(?![A-Za-z])/
 
 /** All that may follow an OK without its being a report of something. */
 const REASSURING = new Set(
@@ -30,11 +32,10 @@ export function verdictOf(reply: string): Verdict {
     .replace(THINKING, '')
     .replace(/^[^]*<\/think>/, '')
     .replaceAll('\\_', '_')
-    .replace(MARKUP, '')
     .trim()
   const alert = ALERT.exec(text)
   if (alert) {
-    const [before, after] = around(text, alert)
+    const [before, after] = around(text, alert).map((side) => side.replace(EDGES, ''))
     return {
       kind: 'alert',
       text: after || before || 'No details were given.',
@@ -48,10 +49,12 @@ export function verdictOf(reply: string): Verdict {
   const words =
     after
       .replace(OK, '')
+      .replace(MARKUP, '')
       .toLowerCase()
       .match(/[\p{L}\p{N}]+/gu) ?? []
   const quiet =
-    words.every((word) => REASSURING.has(word)) && !TROUBLE.test(before.replace(DENIED_TROUBLE, ''))
+    words.every((word) => REASSURING.has(word)) &&
+    !TROUBLE.test(before.replace(MARKUP, '').replace(DENIED_TROUBLE, ''))
   return quiet ? { kind: 'ok' } : { kind: 'alert', text, isNew: false }
 }
 
