@@ -1,10 +1,11 @@
 // Installs and builds whatever is missing, so that a fresh clone needs nothing but Node and npm.
 // It is also the `prepare` script, which npm runs without our tools in a global install from git.
 import { spawnSync } from 'node:child_process'
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, statSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 
 const compiler = 'node_modules/typescript/bin/tsc'
+const bundler = 'node_modules/vite/bin/vite.js'
 const installed = 'node_modules/.package-lock.json'
 
 /** @param {string} command @param {string[]} args @param {NodeJS.ProcessEnv} env */
@@ -29,3 +30,10 @@ if (!process.env['SETUP_INSTALLING'] && (outdated || !existsSync(compiler))) {
   run('npm', ['ci', ...flags], { SETUP_INSTALLING: '1' })
 }
 run(process.execPath, [compiler])
+
+const consoleSources = readdirSync('src/console', { recursive: true, encoding: 'utf8' })
+  .map((file) => `src/console/${file}`)
+  .concat('src/console', 'config.json', 'package-lock.json')
+if (Math.max(...consoleSources.map(changedAt)) > changedAt('dist/console/index.html')) {
+  run(process.execPath, [bundler, 'build', 'src/console'], { NODE_ENV: 'production' })
+}
