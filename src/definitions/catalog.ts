@@ -1,7 +1,8 @@
 // The definitions of one project, as they are on disk now.
 //
 // Every method is synchronous and cheap enough to call on each iteration: it costs a `stat` for
-// each file that its answer came from, and returns the very same object until one of them changes.
+// each file that its answer came from, at most once in a turn of the event loop, and returns the
+// very same object until one of them changes.
 // Answers are shared, so callers must not change them.
 import { join } from 'node:path'
 import { LRUCache } from 'lru-cache'
@@ -32,7 +33,12 @@ export class Catalog {
   readonly #answers = new LRUCache<string, { reader: Reader; value: unknown }>({ max: 4000 })
   #credentials: string[] = []
 
-  constructor(project: Project, flags: SettingsLayer = {}) {
+  /** The answers that have been checked against the disk in this turn of the event loop. */
+  readonly #checked: Map<string, unknown> | undefined
+
+  /** `exact` is for a caller that changes files and asks again without ever yielding. */
+  constructor(project: Project, flags: SettingsLayer = {}, { exact = false } = {}) {
+    this.#checked = exact ? undefined : new Map()
     this.project = project
     this.#flags = flags
     this.#sources = [{ kind: 'home', folder: project.home }]
@@ -86,6 +92,10 @@ export class Catalog {
    * may still work. It never throws, as secrets must be kept most of all while errors are logged.
    */
   credentials(): string[] {
+    return this.#oncePerTurn('credentials', () => this.#readCredentials())
+  }
+
+  #readCredentials(): string[] {
     const { env } = this.project
     const trusted = isTrusted(this.project)
     this.#remembered(`credentials ${trusted}`, (reader) => {
@@ -114,13 +124,24 @@ export class Catalog {
   }
 
   #trusted<T>(key: string, read: (reader: Reader) => T): T {
-    assertTrusted(this.project)
-    return this.#remembered(key, (reader) => {
-      const value = read(reader)
-      // The project's folder may have appeared between the first check and the reading.
+    return this.#oncePerTurn(key, () => {
       assertTrusted(this.project)
-      return value
+      return this.#remembered(key, (reader) => {
+        const value = read(reader)
+        // The project's folder may have appeared between the first check and the reading.
+        assertTrusted(this.project)
+        return value
+      })
     })
+  }
+
+  #oncePerTurn<T>(key: string, ask: () => T): T {
+    const checked = this.#checked
+    if (checked?.has(key)) return checked.get(key) as T
+    const value = ask()
+    if (checked?.size === 0) setImmediate(() => checked.clear())
+    checked?.set(key, value)
+    return value
   }
 
   /** `whole` reads for a larger answer that this one is part of. */

@@ -29,7 +29,7 @@ export function sandbox(files: Files = {}, variables: NodeJS.ProcessEnv = {}) {
     }
   }
   write(files)
-  return { user, root, env, project, write, catalog: new Catalog(project) }
+  return { user, root, env, project, write, catalog: new Catalog(project, {}, { exact: true }) }
 }
 
 /** `code: message` of the error that `act` must throw. */

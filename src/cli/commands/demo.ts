@@ -8,7 +8,6 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { setTimeout as delay } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { brand, variable } from '../../definitions/brand.ts'
 import { findProject, type Project } from '../../definitions/project.ts'
 import { trust } from '../../definitions/trust.ts'
@@ -103,7 +102,7 @@ function projectIn(folder: string, modelUrl: string): Project {
 }
 
 async function serve({ root, env }: Project, servers: ChildProcess[]): Promise<ChildProcess> {
-  const main = fileURLToPath(new URL('../main.js', import.meta.url))
+  const [, main = ''] = process.argv
   const server = spawn(process.execPath, [main, 'start'], {
     cwd: root,
     env,

@@ -1,12 +1,14 @@
+import { once } from 'node:events'
 // Converts pages on a thread of their own, one at a time, so that no page can hold up the event
 // loop or exhaust the server's memory. The thread is started on demand and leaves when idle.
-import { once } from 'node:events'
+import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
+import { packageRoot } from '../../definitions/brand.ts'
 import { messageOf } from '../../definitions/error.ts'
 import type { Page } from './markdown.ts'
 import { untilAborted } from './until-aborted.ts'
 
-const THREAD = new URL('../../../dist/tools/web/converter-thread.js', import.meta.url)
+const THREAD = join(packageRoot, 'dist/tools/web/converter-thread.js')
 const LIMIT_SECONDS = 20
 const IDLE_MS = 30_000
 const HEAP_MB = 512
