@@ -98,8 +98,19 @@ test('init writes examples that load, trusts them, and leaves the model to the u
   expect(initProject(project)).toEqual({ created: [], kept: created })
 
   const names = catalog.agents().map(({ name }) => name)
-  expect(names).toEqual(['assistant', 'coder', 'planner', 'release-notes', 'reviewer', 'explore'])
-  for (const agent of names.map((name) => catalog.agent(name))) {
+  expect(names).toEqual([
+    'assistant',
+    'coder',
+    'monitor',
+    'planner',
+    'release-notes',
+    'reviewer',
+    'explore',
+  ])
+  expect(catalog.agent('monitor').modes).toEqual({})
+  for (const agent of names
+    .filter((name) => name !== 'monitor')
+    .map((name) => catalog.agent(name))) {
     const { allow } = modeOf(agent, 'task').permissions
     expect(modeOf(agent, 'chat').permissions.allow).toEqual(allow)
     for (const rule of allow) {

@@ -7,9 +7,9 @@ import { walk } from '../../src/definitions/json.ts'
 import { Settings } from '../../src/definitions/settings.ts'
 
 const schemas = [
-  { name: 'settings', schema: Settings, page: 'settings.md' },
-  { name: 'agent', schema: AgentFile, page: 'agents.md' },
-  { name: 'tool', schema: ToolFile, page: 'agents.md' },
+  { name: 'settings', schema: Settings, pages: ['settings.md'] },
+  { name: 'agent', schema: AgentFile, pages: ['agents.md', 'daemons.md', 'hosted.md'] },
+  { name: 'tool', schema: ToolFile, pages: ['agents.md'] },
 ]
 
 // After changing a schema: npx vitest run test/definitions/schemas --update
@@ -26,8 +26,10 @@ test.for(schemas)('the published $name schema is current', async ({ name, schema
   )
 })
 
-test.for(schemas)('the manual names every key of the $name schema', ({ schema, page }) => {
-  const manual = readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8')
+test.for(schemas)('the manual names every key of the $name schema', ({ schema, pages }) => {
+  const manual = pages
+    .map((page) => readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8'))
+    .join()
   const keys = [...walk(schema)]
     .filter(([, path]) => path.at(-2) === 'properties' && path.at(-1) !== '$schema')
     .map(([, path]) => String(path.at(-1)))

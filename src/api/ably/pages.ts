@@ -6,15 +6,8 @@ import { LRUCache } from 'lru-cache'
 import { Type } from 'typebox'
 import { closed } from '../../definitions/schema.ts'
 import { RequestError } from '../../runtime/error.ts'
-import { route, type Route } from '../route.ts'
+import { route, type Reply, type Route } from '../route.ts'
 import { headOf, ROOM, sizeOf } from './size.ts'
-
-/** A route's reply: JSON, or bytes. */
-export interface Whole {
-  status: number
-  body?: unknown
-  raw?: { contentType: string; bytes: Uint8Array | string }
-}
 
 /** A `response` message, but for its `requestId`. */
 export interface Fitted {
@@ -55,7 +48,7 @@ export class Pages {
     },
   })
 
-  fit({ raw, ...reply }: Whole): Fitted {
+  fit({ raw, ...reply }: Reply): Fitted {
     const whole: Fitted = { ...reply, body: reply.body ?? null, ...(raw && asText(raw)) }
     if (sizeOf(whole.body) <= BODY_ROOM) return whole
     const text = raw ? String(whole.body) : JSON.stringify(whole.body)
@@ -88,7 +81,7 @@ function pathOf(id: string, offset: number): string {
   return `/replies/${id}?offset=${offset}`
 }
 
-function asText({ contentType, bytes }: NonNullable<Whole['raw']>): Omit<Fitted, 'status'> {
+function asText({ contentType, bytes }: NonNullable<Reply['raw']>): Omit<Fitted, 'status'> {
   const buffer = Buffer.from(bytes)
   if (isUtf8(buffer)) return { contentType, body: buffer.toString() }
   return { contentType, encoding: 'base64', body: buffer.toString('base64') }

@@ -7,10 +7,10 @@ import { LONGEST_REQUEST_AGE_MS, type AblySettings } from '../../definitions/rem
 import { RequestError } from '../../runtime/error.ts'
 import { receive, recordReply } from '../../runtime/receipts.ts'
 import { refusal, replyTo } from '../errors.ts'
-import { check, dispatch, type Host, type Route } from '../route.ts'
+import { check, dispatch, type Host, type Reply, type Route } from '../route.ts'
 import { routes } from '../routes/index.ts'
 import { match, type Match } from './match.ts'
-import type { Fitted, Pages, Whole } from './pages.ts'
+import type { Fitted, Pages } from './pages.ts'
 import { sizeOf } from './size.ts'
 
 const Request = Type.Object({
@@ -62,7 +62,7 @@ export class Requests {
     await Promise.allSettled(this.#underway.values())
   }
 
-  async #serve(message: unknown): Promise<Whole> {
+  async #serve(message: unknown): Promise<Reply> {
     const request = check<Request>(Request, message, 'request')
     const age = this.#host.runtime.engine.clock.now() - sentAt(request)
     const { maxRequestAge } = this.#limits
@@ -77,7 +77,7 @@ export class Requests {
   }
 
   /** A repeat waits for the delivery before it, and then finds that one's reply. */
-  async #inTurn(requestId: string, work: () => Promise<Whole>): Promise<Whole> {
+  async #inTurn(requestId: string, work: () => Promise<Reply>): Promise<Reply> {
     const turn = Promise.resolve(this.#underway.get(requestId)).then(work, work)
     this.#underway.set(requestId, turn)
     try {
@@ -87,7 +87,7 @@ export class Requests {
     }
   }
 
-  async #once(found: Match, { requestId, body }: Request): Promise<Whole> {
+  async #once(found: Match, { requestId, body }: Request): Promise<Reply> {
     const { runtime } = this.#host
     // Before the receipt, so that the next server takes the request as new.
     if (runtime.listeners.closed) return refusal('shutting_down', 'The server is shutting down.')
@@ -121,7 +121,7 @@ export class Requests {
     }
   }
 
-  async #fitted(work: () => Promise<Whole>): Promise<Fitted> {
+  async #fitted(work: () => Promise<Reply>): Promise<Fitted> {
     try {
       return this.#pages.fit(await work())
     } catch (error) {
