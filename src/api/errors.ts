@@ -1,7 +1,8 @@
-import { isExpected, type Expected } from '../runtime/error.ts'
+import { CHANNEL_REFUSALS, isExpected, type Expected } from '../runtime/error.ts'
 import type { Host, Reply } from './route.ts'
 
 const STATUS = {
+  ...CHANNEL_REFUSALS,
   invalid_json: 400,
   invalid_request: 400,
   mode_disabled: 400,

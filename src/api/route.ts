@@ -40,7 +40,7 @@ interface Checked<Query, Body> extends Host {
 }
 
 export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
-  method: 'GET' | 'POST' | 'DELETE'
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
   path: string
   summary: string
   /** It needs no secret. */
