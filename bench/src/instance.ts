@@ -4,14 +4,22 @@ import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { exchange } from '../../dist/cli/exchange.js'
 import { brand, packageRoot, variable } from '../../dist/definitions/brand.js'
 import { findProject, type Project } from '../../dist/definitions/project.js'
+import type { Page } from '../../dist/runtime/views.js'
 
-export const MAIN = join(packageRoot, 'dist/cli/main.js')
+const { bin } = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as {
+  bin: Record<string, string>
+}
+
+export const MAIN = join(packageRoot, ...Object.values(bin).slice(0, 1))
 
 export class Instance {
   readonly project: Project
+  /** The errors that its servers logged, and any end of one that was not asked for. */
+  readonly troubles: string[] = []
   readonly #folder = mkdtempSync(join(tmpdir(), 'bench-'))
   #server: { child: ChildProcess; url: string; secret: string } | undefined
 
@@ -34,6 +42,12 @@ export class Instance {
     return this.#server?.child.pid ?? NaN
   }
 
+  /** Where to send a request, and with what. It throws while no server runs. */
+  get address(): { url: string; headers: Record<string, string> } {
+    if (!this.#server) throw new Error('The server is not running')
+    return { url: this.#server.url, headers: { authorization: `Bearer ${this.#server.secret}` } }
+  }
+
   get database(): string {
     return join(this.project.instance, 'data.db')
   }
@@ -44,7 +58,15 @@ export class Instance {
     const args = [...nodeOptions, MAIN, 'start', '--port', '0']
     const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] })
     let log = ''
-    child.stderr.on('data', (chunk) => (log = (log + String(chunk)).slice(-4000)))
+    createInterface(child.stderr).on('line', (line) => {
+      log = `${log}${line}\n`.slice(-4000)
+      if (/"level":"(error|fatal)"/.test(line)) this.troubles.push(line)
+    })
+    child.on('close', (code, signal) => {
+      if (this.#server?.child !== child) return
+      this.#server = undefined
+      this.troubles.push(`The server ended by itself, with ${code ?? signal}:\n${log}`)
+    })
     const first = await Promise.race([once(child.stdout, 'data'), once(child, 'close')])
     if (child.exitCode !== null) throw new Error(`The server did not start:\n${log}`)
     const [url = ''] = String(first[0]).split('\n')
@@ -71,13 +93,21 @@ export class Instance {
     return this.#request('POST', path, body)
   }
 
+  /** Every item of a list, page by page. */
+  async all<Item>(path: string): Promise<Item[]> {
+    const first = `${path}${path.includes('?') ? '&' : '?'}limit=1000`
+    let page = await this.get<Page<Item>>(first)
+    const { items } = page
+    while (page.nextCursor !== null) {
+      page = await this.get<Page<Item>>(`${first}&cursor=${page.nextCursor}`)
+      items.push(...page.items)
+    }
+    return items
+  }
+
   async #request<T>(method: string, path: string, body?: unknown): Promise<T> {
-    const { url, secret } = this.#server ?? {}
-    const reply = await exchange(
-      url + path,
-      { method, headers: { authorization: `Bearer ${secret}` } },
-      body,
-    )
+    const { url, headers } = this.address
+    const reply = await exchange(url + path, { method, headers }, body)
     if (reply.status >= 300) throw new Error(`${method} ${path}: ${JSON.stringify(reply.body)}`)
     return reply.body as T
   }

@@ -3,9 +3,9 @@
 import { readdirSync } from 'node:fs'
 import { cpus } from 'node:os'
 
-const known = readdirSync(new URL('suites', import.meta.url)).map((file) =>
-  file.replace(/\.js$/, ''),
-)
+const known = readdirSync(new URL('suites', import.meta.url))
+  .filter((file) => file.endsWith('.js'))
+  .map((file) => file.replace(/\.js$/, ''))
 const given = process.argv.slice(2)
 const names = given.includes('all') ? known : given.length > 0 ? given : ['workloads']
 

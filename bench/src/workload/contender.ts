@@ -1,10 +1,10 @@
 // A contender other than the product is a script, run in a fresh process for each measurement.
 import { execFile } from 'node:child_process'
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { bytesIn } from '../disk.ts'
 import { drive, type Result, type Workload } from './workload.ts'
 
 interface Setting {
@@ -32,20 +32,17 @@ export async function contend(
 }
 
 export async function runScript(
-  script: URL,
+  script: string,
   workload: Workload,
   modelUrl: string,
 ): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), 'bench-'))
   try {
-    const args = [fileURLToPath(script), JSON.stringify({ workload, modelUrl, folder })]
+    const args = [script, JSON.stringify({ workload, modelUrl, folder })]
     const { stdout } = await promisify(execFile)(process.execPath, args, {
       env: { PATH: process.env.PATH },
     })
-    const diskBytes = readdirSync(folder).reduce(
-      (sum, file) => sum + statSync(join(folder, file)).size,
-      0,
-    )
+    const diskBytes = bytesIn(folder)
     return { ...(JSON.parse(stdout.slice(stdout.lastIndexOf('{'))) as Result), diskBytes }
   } finally {
     rmSync(folder, { recursive: true, force: true })
