@@ -6,7 +6,6 @@ const DAY = 24 * HOUR
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 const grouped = new Intl.NumberFormat('en')
-const precise = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 })
 const dated = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' })
 const timed = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
 
@@ -49,7 +48,8 @@ export function counted(count: number, noun: string): string {
 /** Without a currency: a cost is in whichever the model's price was given in. */
 export function money(cost: number | null): string {
   if (cost === null) return '–'
-  return cost >= 1 ? cost.toFixed(2) : precise.format(cost)
+  if (cost > 0 && cost < 0.0001) return '< 0.0001'
+  return cost.toFixed(cost >= 1 || cost === 0 ? 2 : 4)
 }
 
 export function textOf(value: unknown): string {
@@ -59,6 +59,12 @@ export function textOf(value: unknown): string {
 /** The start of a text, for a place where one line fits. */
 export function headline(text: string): string {
   return text.trimStart().slice(0, 300).replace(/\s+/g, ' ')
+}
+
+/** A tick's input is its trigger's payload, which is often empty. */
+export function titleOf({ mode, input }: { mode: string; input: string }): string {
+  if (mode !== 'daemon') return headline(input)
+  return /^(\{\}|null)?$/.test(input) ? 'Tick' : `Tick: ${headline(input)}`
 }
 
 /** A code of the API, such as `crash_loop`. */

@@ -10,21 +10,24 @@ const HELP = {
   Enter: 'Open it',
   '/': 'Filter the runs by tag',
   f: 'Fork',
+  m: 'Write to the agent',
   'Ctrl+Enter': 'Send what you have typed',
   Esc: 'Close',
   t: 'Light or dark',
   '?': 'This list',
 }
 
+const FIELDS = 'input, textarea, select'
+
 function press(event: KeyboardEvent): void {
   const { key, target, ctrlKey, metaKey, altKey } = event
-  const typing = target instanceof Element && target.matches('input, textarea, select')
+  const typing = target instanceof Element && target.matches(FIELDS)
   if (typing || ctrlKey || metaKey || altKey) return
   const scope = [...document.querySelectorAll('dialog[open]')].at(-1) ?? document
   const control = scope.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`)
   if (control) {
     event.preventDefault()
-    if (control instanceof HTMLInputElement) control.focus()
+    if (control.matches(FIELDS)) control.focus()
     else control.click()
   } else if (key === 'j' || key === 'k') {
     const rows = [...scope.querySelectorAll<HTMLElement>('a.row')]

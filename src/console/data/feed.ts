@@ -21,6 +21,9 @@ interface Reading<Item, Sum> {
   mostPages?: number
 }
 
+/** Drawing takes longer than reading, so after the first page, this many are read for each drawing. */
+const PAGES_AT_ONCE = 10
+
 export function paceOf({ status, endedAt }: Run): number {
   if (endedAt) return PACE.never
   return status === 'waiting' ? PACE.steady : PACE.brisk
@@ -32,21 +35,31 @@ export function useFeed<Item extends { seq: number }, Sum>(
   { empty, add, after = 0, pageSize = 1000, mostPages = Infinity }: Reading<Item, Sum>,
 ): Live<Feed<Sum>> {
   const full = ({ behind, pages }: Feed<Sum>) => behind && pages >= mostPages
+
+  async function readOn(feed: Feed<Sum>, signal: AbortSignal): Promise<Feed<Sum>> {
+    const query = { cursor: feed.cursor, limit: pageSize }
+    const { items, nextCursor } = await get<Page<Item>>(url, signal, query)
+    const behind = nextCursor !== null
+    return {
+      sum: items.length > 0 ? add(feed.sum, items) : feed.sum,
+      cursor: items.at(-1)?.seq ?? feed.cursor,
+      pages: feed.pages + Number(behind),
+      behind,
+    }
+  }
+
   return useLive<Feed<Sum>>({
     key: `${url} ${after}`,
     // A run's last items are stored with its end, so one more read after that has them all.
     cue: `${run.status} ${run.waiting?.id} ${mostPages}`,
-    async load(signal, feed = { sum: empty, cursor: after, pages: 0, behind: false }) {
-      if (full(feed)) return feed
-      const query = { cursor: feed.cursor, limit: pageSize }
-      const { items, nextCursor } = await get<Page<Item>>(url, signal, query)
-      const behind = nextCursor !== null
-      return {
-        sum: items.length > 0 ? add(feed.sum, items) : feed.sum,
-        cursor: items.at(-1)?.seq ?? feed.cursor,
-        pages: feed.pages + Number(behind),
-        behind,
+    async load(signal, previous) {
+      if (!previous) return readOn({ sum: empty, cursor: after, pages: 0, behind: false }, signal)
+      let feed = previous
+      for (let count = 0; count < PAGES_AT_ONCE && !full(feed); count++) {
+        feed = await readOn(feed, signal)
+        if (!feed.behind) break
       }
+      return feed
     },
     pause: (feed) => (full(feed) ? PACE.never : feed.behind ? 0 : paceOf(run)),
   })

@@ -22,9 +22,11 @@ export function AgentsPage({ name }: { name?: string }) {
 }
 
 function Agents({ agents, name }: { agents: Agent[]; name?: string }) {
+  // At first, one of the user's own rather than a built-in one.
   const chosen = name
     ? agents.find((agent) => agent.name === name)
-    : (agents.find((agent) => startableModes(agent).length > 0) ?? agents[0])
+    : (agents.find((agent) => agent.source !== 'built-in' && startableModes(agent).length > 0) ??
+      agents[0])
   return (
     <div class="agents">
       <nav class="card flush" aria-label="Agents">

@@ -1,5 +1,5 @@
 import type { Run } from '../data/shapes.ts'
-import { duration, elapsed, exact, headline, money, rounded } from '../format.ts'
+import { duration, elapsed, exact, headline, money, rounded, titleOf } from '../format.ts'
 import { runLink } from '../place.ts'
 import { RunBadge } from '../ui/badge.tsx'
 import { When } from '../ui/text.tsx'
@@ -31,7 +31,7 @@ function RunRow({ run }: { run: Run }) {
         <RunBadge run={run} />
       </span>
       <span class="subject">
-        <span class="clip">{headline(run.input)}</span>
+        <span class="clip">{titleOf(run)}</span>
         <small class="clip">
           {[run.agent, run.mode, ...run.tags.map((tag) => `#${tag}`)].join(' · ')}
           {run.error && <span class="toned bad"> · {headline(run.error.message)}</span>}

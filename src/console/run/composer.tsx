@@ -22,7 +22,14 @@ export function Composer({ run }: { run: Run }) {
   return (
     <Form send={send}>
       <div class="line bottom">
-        <TextBox name="message" label={label} placeholder={`${label}…`} rows={1} required />
+        <TextBox
+          name="message"
+          label={label}
+          placeholder={`${label}…`}
+          rows={1}
+          shortcut="m"
+          required
+        />
         <button class={endedAt ? 'primary' : undefined}>Send</button>
       </div>
       {!endedAt && (

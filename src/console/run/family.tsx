@@ -2,7 +2,7 @@
 import { get, path } from '../data/api.ts'
 import { PACE, useLive } from '../data/live.ts'
 import type { Page, Run } from '../data/shapes.ts'
-import { headline } from '../format.ts'
+import { titleOf } from '../format.ts'
 import { linkTo, runLink } from '../place.ts'
 import { standingOf } from '../ui/badge.tsx'
 
@@ -73,7 +73,7 @@ function Twig({ branch: { run, children, cut }, current }: { branch: Branch; cur
           <b class="clip">{run.agent}</b>
           <small class="push">{words}</small>
         </span>
-        <small class="clip">{headline(run.input)}</small>
+        <small class="clip">{titleOf(run)}</small>
       </a>
       {children.length > 0 && (
         <ul>

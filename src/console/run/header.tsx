@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks'
 import { useAction } from '../data/action.ts'
 import { path, post } from '../data/api.ts'
 import type { Run } from '../data/shapes.ts'
-import { duration, elapsed, exact, headline, money, percent, rounded } from '../format.ts'
+import { duration, elapsed, exact, money, percent, rounded, titleOf } from '../format.ts'
 import { linkTo } from '../place.ts'
 import { needsPerson, RunBadge } from '../ui/badge.tsx'
 import { Dialog } from '../ui/dialog.tsx'
@@ -26,7 +26,7 @@ export function Header({ run }: { run: Run }) {
             <a href={linkTo(['agents', run.agent])}>{run.agent}</a> · {run.mode} · created{' '}
             <When at={run.createdAt} />
           </small>
-          <h1 class="clip">{headline(run.input)}</h1>
+          <h1 class="clip">{titleOf(run)}</h1>
         </div>
         <div class="line" aria-busy={busy}>
           {!run.endedAt && !needsPerson(run) && (

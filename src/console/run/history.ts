@@ -97,7 +97,7 @@ export function describe({ step: { outcome, detail }, idle }: Moment): string {
   return calls?.join(' · ') ?? (wait ? `Begins to wait ${wait}` : '')
 }
 
-export function describeUsage({ input, output, cache }: Run['tokenUsage']): string {
+function describeUsage({ input, output, cache }: Run['tokenUsage']): string {
   const cached = cache > 0 ? ` (${percent(cache, input)} cached)` : ''
   return `${rounded(input)} in${cached}, ${rounded(output)} out`
 }

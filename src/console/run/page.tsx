@@ -4,7 +4,7 @@ import { get, path } from '../data/api.ts'
 import { asList, paceOf, useFeed } from '../data/feed.ts'
 import { useLive } from '../data/live.ts'
 import type { Run, Step } from '../data/shapes.ts'
-import { headline } from '../format.ts'
+import { titleOf } from '../format.ts'
 import { useTitle, type Place } from '../place.ts'
 import { Loaded } from '../ui/notices.tsx'
 import { Tabs } from '../ui/tabs.tsx'
@@ -29,7 +29,7 @@ export function RunPage({ id, query }: { id: string; query: Place['query'] }) {
     load: (signal) => get<Run>(path`/runs/${id}`, signal),
     pause: paceOf,
   })
-  useTitle(live.value ? headline(live.value.input).slice(0, 60) : 'Run')
+  useTitle(live.value ? titleOf(live.value).slice(0, 60) : 'Run')
   return <Loaded live={live}>{(run) => <RunDetail run={run} query={query} />}</Loaded>
 }
 

@@ -22,7 +22,7 @@ const KNOWN_SHOWN = 6
 interface WireMessage {
   role: string
   content?: unknown
-  tool_calls?: { function: { name: string; arguments: string } }[]
+  tool_calls?: { function: { name: string; arguments: string } }[] | null
 }
 
 interface Body {
@@ -100,7 +100,7 @@ function Parts({
   const firstMarked = messages.findIndex((_, index) => markOf(index))
   const known = firstMarked < 0 ? messages.length : firstMarked
   // The system prompt and the input always show.
-  const skipped = all ? 0 : Math.max(0, known - KNOWN_SHOWN - 2)
+  const skipped = all || known < 2 * KNOWN_SHOWN ? 0 : known - KNOWN_SHOWN - 2
   const parts = messages.map((message, index) => (
     <Part key={index} name={message.role} text={textOfMessage(message)} mark={markOf(index)} />
   ))
@@ -126,8 +126,8 @@ function Parts({
   )
 }
 
-function textOfMessage({ content, tool_calls: calls = [] }: WireMessage): string {
-  const called = calls.map((call) => `${call.function.name} ${call.function.arguments}`)
+function textOfMessage({ content, tool_calls: calls }: WireMessage): string {
+  const called = (calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`)
   return [textOf(content ?? ''), ...called].filter(Boolean).join('\n\n')
 }
 

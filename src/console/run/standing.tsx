@@ -54,7 +54,7 @@ function Blocker({ id }: { id: string }) {
 function Waiting({ wait: { reason, detail, until } }: { wait: Wait }) {
   const what = {
     sleep: 'Asleep.',
-    backoff: `The model call failed${detail.error ? `: ${detail.error}` : '.'}`,
+    backoff: detail.error ?? 'The model call failed.',
     signal: `Waiting for the signal “${detail.name}”.`,
   }[reason]
   return (
@@ -68,7 +68,7 @@ function Waiting({ wait: { reason, detail, until } }: { wait: Wait }) {
       )}{' '}
       {until && (
         <span class="muted">
-          It goes on <When at={until} />
+          {reason === 'backoff' ? '· It tries again' : 'It goes on'} <When at={until} />
           {reason === 'signal' ? ' at the latest.' : '.'}
         </span>
       )}

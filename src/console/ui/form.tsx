@@ -39,15 +39,18 @@ interface BoxProps {
   rows?: number
   required?: boolean
   autofocus?: boolean
+  /** The key that moves to it. */
+  shortcut?: string
 }
 
 /** Enter makes a new line. With Ctrl or ⌘, it sends the form. */
-export function TextBox({ label, rows = 2, ...box }: BoxProps) {
+export function TextBox({ label, rows = 2, shortcut, ...box }: BoxProps) {
   return (
     <textarea
       {...box}
       rows={rows}
       aria-label={label}
+      aria-keyshortcuts={shortcut}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
         if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit()
       }}
@@ -67,16 +70,16 @@ export function Field({ label, children }: { label: string; children: ComponentC
 export function LimitFields() {
   return (
     <>
-      <Field label="Most iterations">
+      <Field label="Iteration limit">
         <input name="maxIterations" type="number" min={1} />
       </Field>
-      <Field label="Most seconds">
+      <Field label="Time limit, seconds">
         <input name="maxDurationSeconds" type="number" min={1} />
       </Field>
-      <Field label="Most tokens">
+      <Field label="Token budget">
         <input name="maxTokens" type="number" min={1} />
       </Field>
-      <Field label="Most cost">
+      <Field label="Cost budget">
         <input name="maxCost" type="number" min={0} step="any" />
       </Field>
     </>

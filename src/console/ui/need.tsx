@@ -1,11 +1,11 @@
 // A run that needs a person, with the means to answer it.
 import { path, post } from '../data/api.ts'
 import type { Run, Wait } from '../data/shapes.ts'
-import { headline } from '../format.ts'
+import { titleOf } from '../format.ts'
 import { runLink } from '../place.ts'
 import { RunBadge } from './badge.tsx'
 import { Form, TextBox, type Filled } from './form.tsx'
-import { Arguments, Text, When } from './text.tsx'
+import { Arguments, revealed, Text, When } from './text.tsx'
 
 interface Props {
   run: Run
@@ -23,7 +23,7 @@ export function Need({ run, named = false }: { run: Run; named?: boolean }) {
         <header class="line">
           <RunBadge run={run} />
           <a class="clip" href={runLink(run.id)}>
-            {headline(run.input)}
+            {titleOf(run)}
           </a>
           <span class="muted push">
             <When at={run.createdAt} />
@@ -41,7 +41,7 @@ function respond({ run, wait }: Props, answer: object) {
 }
 
 function Approval(props: Props) {
-  const { tool, arguments: args, reason, suggestions = [] } = props.wait.detail
+  const { tool, arguments: args, reason = '', suggestions = [] } = props.wait.detail
   const send = ({ choice, message }: Filled) =>
     respond(props, {
       approve: choice === 'approve' || choice === 'always',
@@ -52,7 +52,12 @@ function Approval(props: Props) {
     <Form send={send}>
       <p>
         <b>{props.run.agent}</b> wants to call <code>{tool}</code>.{' '}
-        <span class="muted">{reason}.</span>
+        <span class="muted">
+          {revealed(reason)
+            .split(/`([^`]*)`/)
+            .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+          .
+        </span>
       </p>
       {/* Never folded: all of it is what is approved. */}
       <Arguments value={args} fold={Infinity} />
@@ -69,8 +74,8 @@ function Approval(props: Props) {
           Approve
         </button>
         {suggestions.length > 0 && (
-          <button class="long" name="choice" value="always" title="For the rest of this session">
-            Always allow <code>{suggestions.join(', ')}</code>
+          <button class="long" name="choice" value="always">
+            Allow <code>{revealed(suggestions.join(', '))}</code> in this session
           </button>
         )}
         <button class="danger" name="choice" value="deny">

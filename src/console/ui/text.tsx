@@ -5,7 +5,7 @@ import { counted, dateTime, relative, textOf } from '../format.ts'
 /** Control characters but for white space, and the marks that reorder text. */
 const DECEPTIVE = /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu
 
-function revealed(text: string): string {
+export function revealed(text: string): string {
   return text.replace(DECEPTIVE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
