@@ -159,7 +159,8 @@ export function triggerDaemon(
         'error' in standing ? standing.error : `${name} is no daemon.`,
       )
     }
-    const text = payload === undefined ? 'A person asked for it.' : JSON.stringify(payload)
+    const json = JSON.stringify(payload ?? {})
+    const text = json === '{}' ? 'A request, with no payload' : json
 
     return async (tx) => {
       // The schedule is what judges a tick, so there has to be one, and it has to be listening.
