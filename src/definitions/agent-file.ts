@@ -4,6 +4,7 @@ import { brand } from './brand.ts'
 import { budget } from './budget.ts'
 import { daemonKeys } from './daemon.ts'
 import { Permissions } from './permissions.ts'
+import { providerKeys } from './provider.ts'
 import { closed, schemaKey, section, strings } from './schema.ts'
 
 function toolNames(description: string) {
@@ -63,6 +64,7 @@ export const AgentFile = closed(
     temperature: Type.Optional(
       Type.Number({ description: 'Sent only if set.', minimum: 0, maximum: 2 }),
     ),
+    ...providerKeys,
     skillDiscovery: Type.Boolean({
       description: 'List the names and descriptions of its skills in the prompt.',
       default: true,

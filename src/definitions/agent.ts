@@ -2,6 +2,7 @@ import type { AgentMemory, ModeSettings } from './agent-file.ts'
 // What an agent is, once loaded.
 import type { DaemonSettings } from './daemon.ts'
 import { DefinitionError } from './error.ts'
+import type { Program, Projection } from './provider.ts'
 
 export type { ModeSettings } from './agent-file.ts'
 
@@ -16,6 +17,10 @@ export interface Agent {
   source: 'project' | 'home' | 'built-in'
   model?: string
   temperature?: number
+  /** The program that takes its turns, if it is hosted. */
+  provider?: Program
+  projection?: Projection
+  providerTimeoutSeconds?: number
   skillDiscovery: boolean
   memory: AgentMemory
   /** Its AGENT.md. */

@@ -9,6 +9,7 @@ import { findNamed, missingFile, type NamedFolder, namedFolders } from './named-
 import { nearest } from './nearest.ts'
 import { checkRules } from './permissions.ts'
 import { resolvePath, type Project } from './project.ts'
+import { programOf, type Program } from './provider.ts'
 import type { Reader } from './reader.ts'
 import { CLAUDE_TOOLS } from './rules.ts'
 import { conform, withDefaults, type Written } from './schema.ts'
@@ -61,7 +62,7 @@ function fromFolder(reader: Reader, { name, folder, clash }: NamedFolder, source
   if (!written && reader.files(folder).some((it) => /^agents?\.json(c|5|\.txt)?$/i.test(it))) {
     throw missingFile(reader, folder, MANIFEST)
   }
-  const settings = settingsOf(conform(AgentFile, written ?? {}, file), file)
+  const settings = settingsOf(conform(AgentFile, written ?? {}, file), file, folder)
 
   const instructions = readInstructions(reader, join(folder, 'AGENT.md'), folder)
   if (instructions === undefined) throw missingFile(reader, folder, 'AGENT.md')
@@ -73,7 +74,7 @@ function builtIn(): Agent {
   const { name, file, instructions } = explore
   // An agent may read its own folder, so this one is a place where nothing is.
   const folder = join(packageRoot, 'built-in', name)
-  return { name, ...settingsOf(file, name), folder, source: 'built-in', instructions }
+  return { name, ...settingsOf(file, name, folder), folder, source: 'built-in', instructions }
 }
 
 function withShared(reader: Reader, sources: Source[], agent: Agent): Agent {
@@ -100,8 +101,9 @@ export function readChecklist(reader: Reader, project: Project, { name, folder, 
   return { path, text: readInstructions(reader, path, folder) }
 }
 
-function settingsOf(written: Written<AgentFile>, file: string) {
-  const { $schema: _schema, name: _name, ...settings } = withDefaults(AgentFile, written)
+function settingsOf(written: Written<AgentFile>, file: string, folder: string) {
+  const { $schema: _schema, name: _name, provider, ...settings } = withDefaults(AgentFile, written)
+  checkHosting(written, file)
   const listed = written.modes ?? { chat: {}, task: {} }
   const modes: Agent['modes'] = {}
   for (const mode of MODES) {
@@ -112,7 +114,23 @@ function settingsOf(written: Written<AgentFile>, file: string) {
     if (enabled) modes[mode] = filled
   }
   const daemon = modes.daemon && withDefaults(DaemonEntry, listed.daemon ?? {})
-  return { ...settings, modes, ...(daemon && { daemon }) }
+  const hosting = provider && { provider: inFolder(programOf(provider), folder) }
+  return { ...settings, ...hosting, modes, ...(daemon && { daemon }) }
+}
+
+function inFolder({ command, args = [], env = {} }: Program, folder: string): Program {
+  const placed = (text: string) => withAgentFolder(text, folder)
+  const variables = Object.entries(env).map(([name, value]) => [name, placed(value)] as const)
+  return { command: placed(command), args: args.map(placed), env: Object.fromEntries(variables) }
+}
+
+/** A key that would have no effect is a mistake. */
+function checkHosting(written: Written<AgentFile>, file: string): void {
+  const given = (...keys: (keyof AgentFile)[]) => keys.find((key) => written[key] !== undefined)
+  const native = written.provider && given('model', 'temperature')
+  if (native) throw invalid(file, `${native} does not go with provider, which chooses its own`)
+  const hosted = !written.provider && given('projection', 'providerTimeoutSeconds')
+  if (hosted) throw invalid(file, `${hosted} needs a provider`)
 }
 
 function checkMode(mode: ModeSettings, file: string, key: string): void {

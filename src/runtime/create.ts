@@ -107,6 +107,7 @@ export function compactSession(runtime: Runtime, id: string, once?: Idempotency)
     const { agent: name, mode, data } = await inspect(runtime, (sql) => findSession(sql, id))
     const session = { id, data: data as SessionData }
     const spec = { agent: runnable(runtime, name, mode as Mode), mode: mode as Mode, session }
+    assertNative(spec.agent, 'compacted')
     return async (tx) => {
       foundSession(await tx.lockSession(id), id)
       return launchIn(tx, runtime, {
@@ -123,8 +124,15 @@ export function compactSession(runtime: Runtime, id: string, once?: Idempotency)
 export function runnable({ services: { catalog } }: Runtime, name: string, mode: Mode): Agent {
   const agent = catalog.agent(name)
   modeOf(agent, mode)
-  catalog.model(agent.model)
+  if (!agent.provider) catalog.model(agent.model)
   return agent
+}
+
+/** A provider's session is its own: we hold only what was said. */
+export function assertNative({ name, provider }: Agent, done: 'compacted' | 'forked'): void {
+  if (!provider) return
+  const why = `The agent "${name}" is hosted: its provider keeps the context, which cannot be ${done} from here.`
+  throw new RequestError('invalid_request', why)
 }
 
 function newSession(

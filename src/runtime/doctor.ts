@@ -10,6 +10,7 @@ import { replyCalls, replyText } from '../models/message.ts'
 import { RequestWriter } from '../models/request.ts'
 import type { Services } from '../steps/services.ts'
 import { Keyring } from './keyring.ts'
+import { probeProvider } from './probe-provider.ts'
 import { closeServices, servicesFor } from './services.ts'
 import { warningsAbout } from './warnings.ts'
 
@@ -61,7 +62,17 @@ export async function* examine(
   }
   try {
     if (!offline) yield* checkServers(services)
-    yield* checkModels(services, roles, offline)
+    const agents = catalog.agents().flatMap((listed) => ('agent' in listed ? listed.agent : []))
+    for (const { name, provider } of agents) {
+      if (!provider) continue
+      yield {
+        subject: `provider of ${name}`,
+        ...(await probeProvider(services, provider, offline)),
+      }
+    }
+    const own = agents.filter(({ source }) => source !== 'built-in')
+    const allHosted = own.length > 0 && own.every(({ provider }) => provider)
+    yield* checkModels(services, roles, { offline, needed: !offline && !allHosted })
   } finally {
     await closeServices(services)
   }
@@ -86,14 +97,14 @@ async function* checkServers(services: Services): AsyncGenerator<Check> {
 async function* checkModels(
   services: Services,
   roles: Map<string, boolean>,
-  offline: boolean,
+  { offline, needed }: { offline: boolean; needed: boolean },
 ): AsyncGenerator<Check> {
   const seen = new Set<string>()
   const isNew = (what: unknown) => seen.size < seen.add(JSON.stringify(what)).size
   for (const [role, needsTools] of [...roles].sort(([, a], [, b]) => Number(b) - Number(a))) {
     const model = attempt(() => services.catalog.model(role))
     if (model instanceof DefinitionError) {
-      const status = offline ? 'warning' : 'error'
+      const status = needed ? 'error' : 'warning'
       if (isNew(model.message)) yield { subject: `model ${role}`, status, message: model.message }
       continue
     }

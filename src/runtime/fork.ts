@@ -14,6 +14,7 @@ import { addUsage } from '../steps/charge.ts'
 import { sequelTo, type Launch } from '../steps/launch.ts'
 import type { AgentState, SessionData, TokenUsage } from '../steps/state.ts'
 import { admit, launchIn, type Idempotency } from './admit.ts'
+import { assertNative } from './create.ts'
 import { RequestError } from './error.ts'
 import { findStep } from './history.ts'
 import type { ForkRequest } from './requests.ts'
@@ -35,10 +36,12 @@ export function fork(runtime: Runtime, ref: RunRef, request: ForkRequest, once?:
     const { fromStep, message, model, budget, ...limits } = request
     const source = await inspect(runtime, (sql) => findRun(sql, ref))
     const state = source.state as AgentState
+    const sequel = await sequelTo(source, { document: (hash) => engine.documents.read(hash) })
+    assertNative(sequel.agent, 'forked')
     const cut = await inspect(runtime, (sql) => cutOf(sql, source, request))
     const dangling = await danglingResults(new Journal(engine.db, source.sessionId, cut.through))
-    const sequel = await sequelTo(source, { document: (hash) => engine.documents.read(hash) })
     const agent = { ...presentAgent(runtime, sequel.agent, sequel.mode), ...(model && { model }) }
+    assertNative(agent, 'forked')
     services.catalog.model(agent.model)
     const { meter: _, ...ownBudget } = state.budgets.find(({ meter }) => meter === source.id) ?? {}
 

@@ -7,6 +7,7 @@ import type { Clock } from '../engine/clock.ts'
 import { sortableIds } from '../engine/ids.ts'
 import { ModelClient } from '../models/client.ts'
 import { Guard } from '../policy/guard.ts'
+import { Hosts } from '../steps/hosted/hosts.ts'
 import type { Services } from '../steps/services.ts'
 import { builtInTools } from '../tools/built-in.ts'
 import { McpServers } from '../tools/mcp/servers.ts'
@@ -37,6 +38,8 @@ export function servicesFor({
 }: ServiceOptions): Services {
   const { project } = catalog
   const memory = new Memory(memoryFiles ?? new MemoryFolder(project))
+  // Providers are recorded beside MCP servers, so one sweep at the start ends the leftovers of both.
+  const records = join(project.instance, 'mcp')
   return {
     catalog,
     memory,
@@ -48,10 +51,11 @@ export function servicesFor({
     memoryTools: memoryTools(memory),
     mcp: new McpServers({
       project,
-      folder: join(project.instance, 'mcp'),
+      folder: records,
       environment: () => keyring.environment(),
       log: (message) => log.warn(message),
     }),
+    hosts: new Hosts(records, clock),
     ids: sortableIds(clock),
     secrets: () => keyring.secrets(),
     environment: () => keyring.environment(),
@@ -60,6 +64,6 @@ export function servicesFor({
   }
 }
 
-export async function closeServices({ models, mcp }: Services): Promise<void> {
-  await Promise.all([models.close(), mcp.close()])
+export async function closeServices({ models, mcp, hosts }: Services): Promise<void> {
+  await Promise.all([models.close(), mcp.close(), hosts.close()])
 }

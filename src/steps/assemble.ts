@@ -19,7 +19,8 @@ export const assemble: AgentStep = {
     const mail = await takeMail(frame)
     if (mail.takenBy) return closeWith({ status: 'shared', runId: mail.takenBy }, frame.state)
 
-    const effects = frame.state.begun ? [] : await renewPrompt(frame)
+    const { provider } = frame.agent
+    const effects = frame.state.begun || provider ? [] : await renewPrompt(frame)
     effects.push(...mail.effects)
     let state = afterIntake(frame.state, mail)
     if (state.forks || state.answered) return next('join', state, { effects })
@@ -32,6 +33,7 @@ export const assemble: AgentStep = {
       recovered: undefined,
       warned: state.warned || Boolean(near),
     }
+    if (provider) return next('connect', { ...state, hosted: state.hosted ?? {} }, { effects })
     return next((await crowds(frame, mail.chars)) ? 'mask' : 'call-model', state, { effects })
   },
 }

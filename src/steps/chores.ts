@@ -6,6 +6,7 @@ import type { Effect } from '../engine/workflow.ts'
 import { backgroundRun } from './background.ts'
 import { CHORE_WORKFLOW, type Chore } from './chore-workflow.ts'
 import type { Frame } from './frame.ts'
+import { lacksModel } from './window.ts'
 
 export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effect[]> {
   const { context, mode, session, transcript } = frame
@@ -15,7 +16,7 @@ export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effec
     transcript.opening?.words.find(({ skill }) => !skill) ??
     transcript.parts.find((part) => part.kind === 'user')
   const untitled = mode === 'chat' && session.title === undefined && first && !first.from
-  if (untitled && outcome.status === 'completed') {
+  if (untitled && outcome.status === 'completed' && !lacksModel(frame, 'title')) {
     const chore = {
       kind: 'title',
       sessionId: context.session.id,
@@ -24,6 +25,7 @@ export async function choresAfter(frame: Frame, outcome: Outcome): Promise<Effec
     effects.push(...startChore(frame, `title-${context.session.id}`, chore))
   }
 
+  if (lacksModel(frame, 'compact')) return effects
   return [...effects, ...(await tidyingOf(frame))]
 }
 

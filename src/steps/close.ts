@@ -14,6 +14,7 @@ import { compactionEvent } from './compaction.ts'
 import { outputOf } from './conclude.ts'
 import { UNKNOWN_OUTCOME } from './execute.ts'
 import type { AgentStep, Frame } from './frame.ts'
+import { dismiss } from './hosted/dismiss.ts'
 import { Results } from './results.ts'
 import { venueOf } from './venue.ts'
 
@@ -21,10 +22,11 @@ import { venueOf } from './venue.ts'
 const PARTIAL_CHARS = 2000
 
 export const close: AgentStep = {
-  reach: (state) => (state.batch?.replay === 'reattach' ? 'lasting' : 'store'),
+  reach: (state) => (state.hosted || state.batch?.replay === 'reattach' ? 'lasting' : 'store'),
 
   async run(frame) {
     const { state, transcript } = frame
+    const cutShort = state.hosted && (await dismiss(frame))
     const outcome = await outcomeOf(frame)
     const why = outcome.status === 'failed' ? `failed (${outcome.error.code})` : 'was cancelled'
     const results = new Results(frame, PARTIAL_CHARS)
@@ -33,6 +35,7 @@ export const close: AgentStep = {
         results.add(call, await abandon(frame, call, why))
     }
     const effects: Effect[] = results.effects
+    if (cutShort) effects.push(...cutShort)
     for (const fork of state.forks ?? []) effects.push(...callOff(fork))
     if (outcome.status !== 'completed' && state.begun && awaitsReply(frame)) {
       effects.push(append('gap', { text: `(No answer: this run ${why}.)` }))

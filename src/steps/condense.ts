@@ -7,15 +7,17 @@ import { consult } from './ask-model.ts'
 import { CONDENSED_CHARS } from './conclude.ts'
 import { closeWith, type AgentStep } from './frame.ts'
 import { chunkSizeOf } from './history.ts'
+import { lacksModel } from './window.ts'
 
 export const condense: AgentStep = {
   reach: () => 'repeatable',
   async run(frame) {
+    const done = { status: 'completed' } as const
+    if (lacksModel(frame, 'compact')) return closeWith(done, frame.state)
     const { current } = frame.transcript
     const answer = excerpt(current ? replyText(current.reply) : '', chunkSizeOf(frame))
     const asked = await consult(frame, hiddenAgents.summary, `<report>\n${answer}\n</report>`)
     if (asked.kind === 'stop') return asked.next
-    const done = { status: 'completed' } as const
     if (asked.kind === 'fault') {
       return closeWith(done, frame.state, { failed: true, detail: { error: asked.message } })
     }

@@ -19,8 +19,8 @@ const CHARS_PER_WINDOW_TOKEN = 1.5
 
 export function chunkSizeOf(frame: Frame): number {
   const model = modelOf(frame, 'compact')
-  const main = modelOf(frame)
-  const same = model.model === main.model && model.base_url === main.base_url
+  const main = frame.agent.provider ? undefined : modelOf(frame)
+  const same = model.model === main?.model && model.base_url === main.base_url
   const window = Math.min(model.contextWindow, same ? windowOf(frame) : Infinity)
   return Math.floor(
     Math.min(window * CHARS_PER_WINDOW_TOKEN, frame.state.compaction?.chunk ?? Infinity),
@@ -46,7 +46,7 @@ export function smallerChunk(chunk: string, { fault }: Fault): number | undefine
   return (fault === 'overflow' || fault === 'invalid') && half >= SMALLEST_CHUNK ? half : undefined
 }
 
-function asText(part: Part, maskedThrough: number): string {
+export function asText(part: Part, maskedThrough: number): string {
   if (part.kind === 'user') {
     return `${part.from ? `Agent ${part.from}` : 'User'}: ${excerpt(part.text, MESSAGE_CHARS)}`
   }

@@ -4,6 +4,7 @@ import type { Budget } from '../definitions/budget.ts'
 import { toDocument } from '../engine/documents.ts'
 import type { OutwardEffect } from '../engine/effects.ts'
 import type { Run } from '../engine/records.ts'
+import { redactorOf } from './hosted/program.ts'
 import { send, type Input } from './mail.ts'
 import type { Services } from './services.ts'
 import type { AgentState, Heritage, SessionData } from './state.ts'
@@ -50,7 +51,10 @@ export function launch(services: Services, spec: Launch): { id: string; effects:
   const offer = modeOf(agent, mode)
   const id = services.ids('run')
   const secrets = services.secrets()
-  const definition = toDocument(agent, (json) => secrets.redact(json))
+  const definition = toDocument(
+    agent,
+    agent.provider ? redactorOf(services, agent.provider) : (json) => secrets.redact(json),
+  )
   const schema = spec.outputSchema && toDocument(spec.outputSchema)
   const budget = { ...offer.budget, ...spec.budget }
 

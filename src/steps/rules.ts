@@ -58,9 +58,19 @@ export function policyFor(
       ...mcpCommands(mcpServers, catalog.project.env),
       ...catalog
         .agents()
-        .flatMap((listed) => ('agent' in listed && listed.agent.daemon?.precheck) || []),
+        .flatMap((listed) =>
+          'agent' in listed ? commandsOf(listed.agent, catalog.project.env) : [],
+        ),
     ],
   })
+}
+
+/** A provider is given as an MCP server is. */
+function commandsOf({ daemon, provider }: Agent, env: NodeJS.ProcessEnv): string[] {
+  return [
+    ...(daemon?.precheck ? [daemon.precheck] : []),
+    ...(provider ? mcpCommands({ provider }, env) : []),
+  ]
 }
 
 /** An agent that has been removed, or has lost the mode, keeps the rules that it had. */

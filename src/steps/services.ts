@@ -7,6 +7,7 @@ import type { Guard } from '../policy/guard.ts'
 import type { Secrets } from '../policy/secrets.ts'
 import type { McpServers } from '../tools/mcp/servers.ts'
 import type { Tool } from '../tools/tool.ts'
+import type { Hosts } from './hosted/hosts.ts'
 import type { Venue } from './venue.ts'
 
 /** What the steps of every run share. */
@@ -19,6 +20,7 @@ export interface Services {
   tools: Tool[]
   memoryTools: Tool[]
   mcp: McpServers
+  hosts: Hosts
   venue?: Venue
   /** Set while the instance uses Ably. Resolves once Ably has the alert. */
   publishAlert?(alert: { id: string }): Promise<void>

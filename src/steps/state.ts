@@ -5,6 +5,7 @@ import type { Mode } from '../definitions/agent.ts'
 import type { Budget } from '../definitions/budget.ts'
 import type { Outcome } from '../engine/records.ts'
 import type { Replay } from '../tools/tool.ts'
+import type { Hosted, ProviderSession } from './hosted/state.ts'
 
 export interface TokenUsage {
   input: number
@@ -129,6 +130,9 @@ export interface AgentState extends Heritage {
   /** After a compaction that failed, the iteration before which no other is tried unforced. */
   compactAfter?: number
 
+  /** Set once a hosted agent's run may have a process. */
+  hosted?: Hosted
+
   ending?: Ending
 }
 
@@ -139,6 +143,8 @@ export interface SessionData {
   title?: string
   /** Set for a session that takes place somewhere. Its meaning is the venue's. */
   venue?: object
+  /** A hosted agent's session with its provider. */
+  provider?: ProviderSession
 }
 
 const MAX_MESSAGE = 1500

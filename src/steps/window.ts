@@ -1,10 +1,25 @@
 // Which model a run is talking to, and how much room it has.
 import { resultLimit } from '../context/tokens.ts'
+import { DefinitionError } from '../definitions/error.ts'
 import type { Model } from '../definitions/model.ts'
 import { receivedCalls } from '../models/message.ts'
 import type { Frame } from './frame.ts'
 
 export type Role = 'main' | 'compact'
+
+/** A provider does not tell us its window beforehand. This only sizes what we put in a prompt. */
+const HOSTED_WINDOW = 128_000
+
+/** A hosted agent runs without a model of ours, and then does without titles and summaries. */
+export function lacksModel({ services, agent }: Frame, role: string): boolean {
+  try {
+    if (agent.provider) services.catalog.model(role)
+    return false
+  } catch (error) {
+    if (error instanceof DefinitionError) return true
+    throw error
+  }
+}
 
 export function modelOf({ state, services, agent }: Frame, role: Role = 'main'): Model {
   const model = services.catalog.model(role === 'main' ? agent.model : role)
@@ -13,6 +28,7 @@ export function modelOf({ state, services, agent }: Frame, role: Role = 'main'):
 
 /** In tokens: as configured, unless the provider has shown it to be smaller. */
 export function windowOf(frame: Frame): number {
+  if (frame.agent.provider) return HOSTED_WINDOW
   return Math.min(modelOf(frame).contextWindow, frame.state.window ?? Infinity)
 }
 

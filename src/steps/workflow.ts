@@ -3,7 +3,9 @@
 //   assemble → call-model → authorize → execute → post-hook → (authorize | join) → mask → assemble
 //                   └→ condense → close             mask → extract-memory → compact → assemble
 //
-// A daemon's tick begins with `precheck`.
+// A daemon's tick begins with `precheck`. A hosted agent's provider does the iterating:
+//
+//   assemble → connect → prompt → (permit → prompt)* → close
 import { DefinitionError } from '../definitions/error.ts'
 import { wait, type Step, type Workflow } from '../engine/workflow.ts'
 import { assemble } from './assemble.ts'
@@ -16,6 +18,9 @@ import { precheck } from './daemon/precheck.ts'
 import { execute } from './execute.ts'
 import { extractMemory } from './extract-memory.ts'
 import { frameOf, type AgentStep } from './frame.ts'
+import { connect } from './hosted/connect.ts'
+import { permit } from './hosted/permit.ts'
+import { prompt } from './hosted/prompt.ts'
 import { join } from './join.ts'
 import { mask } from './mask.ts'
 import { postHook } from './post-hook.ts'
@@ -53,6 +58,9 @@ export function agentWorkflow(services: Services): Workflow<AgentState> {
     'extract-memory': extractMemory,
     compact,
     condense,
+    connect,
+    prompt,
+    permit,
   }
   const bound = Object.entries(steps).map(([name, step]) => [name, bind(name, step)] as const)
   return {

@@ -1,0 +1,40 @@
+// The providers that this process is running, one for each hosted run under way.
+import type { Clock } from '../../engine/clock.ts'
+import { Host } from './host.ts'
+import type { Command } from './program.ts'
+
+export class Hosts {
+  readonly #records: string
+  readonly #clock: Clock
+  readonly #running = new Map<string, Host>()
+
+  /** `records` is a folder whose leftover processes are ended at a start. */
+  constructor(records: string, clock: Clock) {
+    this.#records = records
+    this.#clock = clock
+  }
+
+  of(runId: string): Host | undefined {
+    return this.#running.get(runId)
+  }
+
+  /** Replaces any that the run has. An aborted step starts nothing, as its run may have closed. */
+  async start(runId: string, command: Command, signal?: AbortSignal): Promise<Host> {
+    const { AcpClient } = await import('../../models/acp/client.ts')
+    await this.end(runId)
+    signal?.throwIfAborted()
+    const host = new Host(AcpClient, command, this.#records, this.#clock)
+    this.#running.set(runId, host)
+    return host
+  }
+
+  async end(runId: string): Promise<void> {
+    const host = this.#running.get(runId)
+    await host?.end()
+    if (this.#running.get(runId) === host) this.#running.delete(runId)
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#running.keys()].map((runId) => this.end(runId)))
+  }
+}
