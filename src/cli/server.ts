@@ -19,7 +19,7 @@ import { trackTrees } from '../runtime/idle.ts'
 import { Keyring } from '../runtime/keyring.ts'
 import { createLog } from '../runtime/log.ts'
 import { prepareInstance } from '../runtime/moved.ts'
-import { openRuntime, type Runtime } from '../runtime/runtime.ts'
+import { openRuntime, type Membership, type Runtime } from '../runtime/runtime.ts'
 import { databaseOf } from '../runtime/services.ts'
 import { CliError } from './exit.ts'
 import { listen } from './listen.ts'
@@ -31,7 +31,7 @@ export interface ServerOptions {
   port?: number
   clock?: Clock
   logTo?: { write(line: string): void }
-  openDb?(path: string): Db
+  openDb?(this: void, path: string): Db
 }
 
 export interface Server {
@@ -61,15 +61,14 @@ export async function startServer(project: Project, options: ServerOptions = {})
 
   const remote = settings.ably.enabled && !passing ? await import('./remote.ts') : undefined
 
-  prepareInstance(project)
-  const database = databaseOf(catalog)
-  mkdirSync(dirname(database), { recursive: true, mode: 0o700 })
-  // The database's lock is what makes this the project's only server, so it is taken first.
-  const db = options.openDb?.(database) ?? new Sqlite(database, { onBroken })
+  // The store's lock is what makes this the instance's only server, so it is taken first.
+  const { db, cluster, release } = await openStore(catalog, options, onBroken)
   const http = createServer({ keepAliveTimeout: 65_000 })
+  let opened: Runtime | undefined
   try {
     const { secret, secretFile } = await secretOf(project, settings)
     keyring.add(secret)
+    if (cluster && project.env.PGPASSWORD) keyring.add(project.env.PGPASSWORD)
     const scope = passing ? 'woken' : 'all'
     const runtime = await openRuntime({
       catalog,
@@ -79,7 +78,9 @@ export async function startServer(project: Project, options: ServerOptions = {})
       random: Math.random,
       scope,
       log,
+      cluster,
     })
+    opened = runtime
     const closeChannels = openChannels(runtime)
     const address = passing ? { host: '127.0.0.1', port: 0 } : settings.server
     const url = await listen(http, address)
@@ -89,7 +90,7 @@ export async function startServer(project: Project, options: ServerOptions = {})
     const stopped = new Promise<void>((resolve) => (shutdown = resolve)).then(async () => {
       await runtime.stop()
       await Promise.all([close(http), closeChannels(), ably?.stop(DRAIN_MS)])
-      await db.close()
+      await release()
       // In the same turn as the lock was released, and only if no successor has written its own.
       if (isHeldBy(project, presence)) rmSync(presenceFile(project))
     })
@@ -99,16 +100,37 @@ export async function startServer(project: Project, options: ServerOptions = {})
     if (ably) runtime.services.publishAlert = (alert) => ably.publishAlert(alert)
     const gate = new Gate({ ...settings.server, secret })
     http.on('request', createApp(host, gate))
-    const settle = passing ? trackTrees(runtime) : async () => {}
+    const settle = passing && !cluster ? trackTrees(runtime) : async () => {}
     await replaceSynced(presenceFile(project), JSON.stringify(presence))
     await runtime.start()
     ably?.start()
     return { presence, runtime, ably, settle, stopped, stop: () => (shutdown(), stopped) }
   } catch (error) {
     http.close()
-    await db.close()
+    await opened?.stop()
+    await release()
     throw error
   }
+}
+
+async function openStore(
+  catalog: Catalog,
+  { passing, openDb }: ServerOptions,
+  onBroken: (error: Error) => void,
+): Promise<{ db: Db; cluster?: Membership; release(this: void): Promise<void> }> {
+  const { project } = catalog
+  const database = databaseOf(catalog)
+  const { cluster: settings } = catalog.settings()
+  if (settings.postgres !== undefined) {
+    const { joinCluster } = await import('./cluster.ts')
+    const how = { passing, openDb: openDb && (() => openDb(database)) }
+    const cluster = await joinCluster(project, settings.postgres, settings, how)
+    return { db: cluster.db, cluster, release: () => cluster.leave() }
+  }
+  prepareInstance(project)
+  mkdirSync(dirname(database), { recursive: true, mode: 0o700 })
+  const db = openDb?.(database) ?? new Sqlite(database, { onBroken })
+  return { db, release: () => db.close() }
 }
 
 /** A configured secret gets a file too, which is how commands and `curl` find it. */

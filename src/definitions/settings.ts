@@ -3,6 +3,7 @@
 import { type Static, Type } from 'typebox'
 import { brand, variable } from './brand.ts'
 import { budget } from './budget.ts'
+import { ClusterSettings } from './cluster.ts'
 import { invalid } from './error.ts'
 import { checkMatchers, Hooks } from './hooks.ts'
 import { keyName, type KeyPath } from './json.ts'
@@ -91,6 +92,7 @@ export const Settings = closed(
     }),
     ably: AblySettings,
     hub: HubSettings,
+    cluster: ClusterSettings,
   },
   { title: `${brand.product} settings` },
 )

@@ -20,9 +20,15 @@ export interface Claim {
 export interface Claimant {
   /** The same for every attempt at one claim, and for no other claim. */
   id: string
+  node: string | undefined
   /** The work of the run's present step outlives the process. */
   isDetached(run: Run): boolean
   journalOf(session: Session, length: number): Journal
+}
+
+/** A claim's id begins with its node's, which is how the next claim knows where the run was. */
+export function claimPrefix(node: string | undefined): string {
+  return node === undefined ? '' : `${node}/`
 }
 
 /** `early` is a run that will be due, but is not yet by this clock. */
@@ -50,6 +56,9 @@ export async function claim(
     draft.note('interrupted', found.enteredAt, tx.now)
     draft.interrupt()
     if (!claimant.isDetached(found)) draft.position.crashes += 1
+  }
+  if (draft.position.interrupted && !found.claimId?.startsWith(claimPrefix(claimant.node))) {
+    draft.position.displaced = true
   }
   await draft.save(tx)
   return { run, session, draft, saved: draft.markSaved() }

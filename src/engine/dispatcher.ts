@@ -1,8 +1,10 @@
 // The dispatcher seam. The store is the only truth: a dispatcher decides only when and where
 // `advance` is called, and that call is safe late, twice, or in two places at once.
+import type { EventEmitter } from 'node:events'
 import type { Clock } from './clock.ts'
 import type { Db } from './db.ts'
-import type { Run } from './records.ts'
+import type { Run, StepRecord } from './records.ts'
+import type { Transaction } from './transaction.ts'
 
 export interface Due extends Pick<Run, 'id' | 'rootId' | 'priority' | 'urgent'> {
   dueAt: number
@@ -18,15 +20,35 @@ export function dueOf({ id, rootId, priority, urgent, request, dueAt }: Run): Du
 export interface Dispatcher {
   /** Picks up what was left due in the store. */
   start(): Promise<void>
+  /** Stores, with a commit, what makes sure of its wakes. One that scans the store needs none. */
+  record?(tx: Transaction): Promise<void>
   /** A commit has left this run due, now or later. */
   wake(run: Due): void
   /** Starts nothing more. */
   stop(): void
+  /** The last advance has returned. */
+  close?(): Promise<void>
+}
+
+/** The ids of runs whose standing another process has changed, and of those that it gave events. */
+export interface News {
+  runs: string[]
+  events: string[]
+}
+
+export interface Changes {
+  run: [Run]
+  events: [runId: string]
+  steps: [run: Run, steps: StepRecord[]]
+  news: [News]
+  /** News may have been lost, so anything may have changed. */
+  doubt: []
 }
 
 export interface DispatcherHost {
   db: Db
   clock: Clock
+  changes: EventEmitter<Changes>
   /**
    * Takes the run as far as it can go. Never rejects. If this process is already advancing the run,
    * or it is not due yet, this returns at once, and `wake` follows if the run is left due.

@@ -10,6 +10,7 @@ import type { Effect, StepResult } from './workflow.ts'
 
 const MAX_STATE_CHARS = 16 * 1024
 const MOST_MERGED_STEPS = 64
+const UNTRIED = { attempt: 1, interrupted: false, displaced: false, crashes: 0 }
 
 export class Draft {
   readonly journal: Journal
@@ -23,8 +24,8 @@ export class Draft {
   constructor(run: Run, journal: Journal) {
     this.#run = run
     this.journal = journal
-    const { step, state, attempt, interrupted, crashes, stepCount, activeMs } = run
-    this.position = { step, state, attempt, interrupted, crashes, stepCount, activeMs }
+    const { step, state, attempt, interrupted, displaced, crashes, stepCount, activeMs } = run
+    this.position = { step, state, attempt, interrupted, displaced, crashes, stepCount, activeMs }
   }
 
   get empty(): boolean {
@@ -70,7 +71,7 @@ export class Draft {
   }
 
   enter(step: string, state: unknown): void {
-    this.position = { ...this.position, step, state, attempt: 1, interrupted: false, crashes: 0 }
+    this.position = { ...this.position, step, state, ...UNTRIED }
   }
 
   /** The present attempt began and will never return: the next one is told so. */
@@ -151,7 +152,8 @@ export class Draft {
   }
 
   async #savePosition(sql: Sql, now: number): Promise<void> {
-    const { step, state, attempt, interrupted, crashes, stepCount, activeMs } = this.position
+    const { step, state, attempt, interrupted, displaced, crashes, stepCount, activeMs } =
+      this.position
     await sql.run(
       `UPDATE runs SET step = ?, state = ?, attempt = ?, interrupted = ?, crashes = ?,
          step_count = ?, active_ms = ?, entered_at = ? WHERE id = ?`,
@@ -159,7 +161,7 @@ export class Draft {
         step,
         JSON.stringify(state),
         attempt,
-        Number(interrupted),
+        displaced ? 2 : Number(interrupted),
         crashes,
         stepCount,
         activeMs,

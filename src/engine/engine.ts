@@ -3,10 +3,16 @@
 import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { Advance, type AdvanceHost } from './advance.ts'
-import { claim, type Claimant } from './claim.ts'
+import { claim, claimPrefix, type Claimant } from './claim.ts'
 import type { Clock } from './clock.ts'
 import type { Db, Durability } from './db.ts'
-import { dueOf, type Dispatcher, type DispatcherHost, type Due } from './dispatcher.ts'
+import {
+  dueOf,
+  type Changes,
+  type Dispatcher,
+  type DispatcherHost,
+  type Due,
+} from './dispatcher.ts'
 import { Documents } from './documents.ts'
 import { Journals } from './journals.ts'
 import { readRun, type Run, type StepRecord } from './records.ts'
@@ -18,6 +24,8 @@ import { stepOf, type Workflow } from './workflow.ts'
 export interface EngineOptions {
   db: Db
   clock: Clock
+  /** Names this machine, where there are several. */
+  node?: string
   workflows: Record<string, Workflow<unknown>>
   dispatcher(host: DispatcherHost): Dispatcher
   /** Told of what no caller is there to hear: a bug in a step, a store that refuses a commit. */
@@ -43,12 +51,9 @@ export class Engine implements AdvanceHost, DispatcherHost {
   readonly readers: Readers
   readonly report: (error: unknown) => void
   /** After a commit changed a run's standing, or added events or steps. Hints only: read the store. */
-  readonly changes = new EventEmitter<{
-    run: [Run]
-    events: [runId: string]
-    steps: [run: Run, steps: StepRecord[]]
-  }>()
+  readonly changes = new EventEmitter<Changes>()
   readonly #workflows: EngineOptions['workflows']
+  readonly #node: string | undefined
   readonly #dispatcher: Dispatcher
   readonly #underway = new Map<string, Underway>()
   readonly #journals: Journals
@@ -63,6 +68,7 @@ export class Engine implements AdvanceHost, DispatcherHost {
     this.documents = new Documents(options.db)
     this.report = options.report
     this.#workflows = options.workflows
+    this.#node = options.node
     this.#retries = new Retries(options.clock, options.report)
     this.readers = {
       db: { read: (body, how) => this.#retries.untilDone(() => this.db.read(body, how)) },
@@ -83,6 +89,7 @@ export class Engine implements AdvanceHost, DispatcherHost {
     for (const { advance } of this.#underway.values()) advance?.stop()
     this.#retries.stop()
     for (const work of this.#work) await work
+    await this.#dispatcher.close?.()
   }
 
   /** Has the run looked at. In a process that advances only what it is asked to, that is asking. */
@@ -103,6 +110,7 @@ export class Engine implements AdvanceHost, DispatcherHost {
         const earlier = latest
         latest = new Transaction(sql, this.clock.now())
         const result = await latest.perform(body, earlier)
+        if (this.#dispatcher.record) await this.#dispatcher.record(latest)
         performed = latest
         return result
       }, durability)
@@ -178,7 +186,8 @@ export class Engine implements AdvanceHost, DispatcherHost {
 
   async #claimAndProceed(runId: string, underway: Underway): Promise<void> {
     const claimant: Claimant = {
-      id: randomUUID(),
+      id: claimPrefix(this.#node) + randomUUID(),
+      node: this.#node,
       isDetached: (run) => this.#isDetached(run),
       journalOf: (session, length) => this.#journals.take(session, length),
     }

@@ -44,6 +44,8 @@ export interface Position {
   /** 1 on entering a step, and one more for each interruption of it or wait on it. */
   attempt: number
   interrupted: boolean
+  /** An interrupted attempt was on another node. It is stored as an `interrupted` of 2. */
+  displaced: boolean
   /** Interruptions of this step in a row that count towards a crash loop. */
   crashes: number
   stepCount: number
@@ -125,13 +127,14 @@ export const RUN_COLUMNS = `runs.id, session_id AS "sessionId", parent_id AS "pa
   active_ms AS "activeMs", entered_at AS "enteredAt", created_at AS "createdAt",
   started_at AS "startedAt", ended_at AS "endedAt", waiting, state, outcome`
 
-export type RunRow = Row<Run, 'state' | 'waiting' | 'outcome'>
+export type RunRow = Row<Omit<Run, 'displaced'>, 'state' | 'waiting' | 'outcome'>
 
 export function toRun(row: RunRow): Run {
   return {
     ...row,
     urgent: Boolean(row.urgent),
     interrupted: Boolean(row.interrupted),
+    displaced: Number(row.interrupted) === 2,
     state: fromJson(row.state),
     waiting: fromJson(row.waiting),
     outcome: fromJson(row.outcome),

@@ -35,6 +35,7 @@ export const engineTables = [
     mode TEXT NOT NULL,
     data TEXT NOT NULL,
     active_run_id TEXT,
+    node TEXT,
     signal_count INTEGER NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL

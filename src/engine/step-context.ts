@@ -26,6 +26,7 @@ export function stepContext(
     resumed,
     publish,
     interrupted: draft.position.interrupted,
+    displaced: draft.position.displaced,
     activeMs: draft.position.activeMs,
     journal: draft.journal,
     // Node builds a controller's signal on first use, at a cost that most steps can do without.

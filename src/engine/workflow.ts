@@ -42,6 +42,8 @@ export interface StepContext {
   signal: AbortSignal
   /** An earlier attempt at this step began, and its result was lost. */
   interrupted: boolean
+  /** That attempt was on another node, and so is whatever it left on disk. */
+  displaced: boolean
   /** The run has stood still since the step before, so what that one checked may have changed. */
   resumed: boolean
   /** Time spent in steps before this one. */

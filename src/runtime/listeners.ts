@@ -31,6 +31,10 @@ export class Listeners {
     this.#clock = clock
     changes.on('events', (runId) => this.#tell(topic.events(runId)))
     changes.on('run', (run) => (run.outcome || run.waiting) && this.#tell(topic.rest(run.id)))
+    changes.on('news', ({ runs, events }) => {
+      for (const name of [...runs.map(topic.rest), ...events.map(topic.events)]) this.#tell(name)
+    })
+    changes.on('doubt', () => this.#wakeAll())
   }
 
   get closed(): boolean {
@@ -40,7 +44,7 @@ export class Listeners {
   /** Has every listener answer with what it has. */
   close(): void {
     this.#closed = true
-    for (const wake of this.#all) wake()
+    this.#wakeAll()
   }
 
   /** Looks until it is done or patience ends, and returns the last look. */
@@ -89,6 +93,10 @@ export class Listeners {
         if (listeners?.delete(wake) && listeners.size === 0) this.#byTopic.delete(name)
       }
     }
+  }
+
+  #wakeAll(): void {
+    for (const wake of this.#all) wake()
   }
 
   #tell(name: string): void {

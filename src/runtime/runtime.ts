@@ -1,6 +1,8 @@
 // What every use case works with: the engine, and the services of the steps.
 import type { Logger } from 'pino'
+import type { ClusterOptions } from '../engine/cluster/dispatcher.ts'
 import type { Db } from '../engine/db.ts'
+import type { Dispatcher, DispatcherHost } from '../engine/dispatcher.ts'
 import { Engine } from '../engine/engine.ts'
 import { LocalDispatcher, type LocalDispatcherOptions } from '../engine/local-dispatcher.ts'
 import type { Run } from '../engine/records.ts'
@@ -12,9 +14,11 @@ import { SCHEDULE_WORKFLOW, scheduleWorkflow } from '../steps/daemon/schedule.ts
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { Services } from '../steps/services.ts'
 import { agentWorkflow } from '../steps/workflow.ts'
+import { acrossNodes } from './displaced.ts'
 import { migrations } from './format.ts'
 import { startHousekeeping } from './housekeeping.ts'
 import { Listeners } from './listeners.ts'
+import { MemoryTable } from './memory-table.ts'
 import { closeServices, servicesFor, type ServiceOptions } from './services.ts'
 import { removeSpool } from './spool.ts'
 
@@ -30,28 +34,43 @@ export interface Runtime {
   stop(): Promise<void>
 }
 
+/** What makes a runtime one node of a cluster. */
+export interface Membership {
+  node: string
+  dispatcher(
+    host: DispatcherHost,
+    terms: Pick<ClusterOptions, 'concurrency' | 'isBound' | 'warn'>,
+  ): Dispatcher
+}
+
 export interface RuntimeOptions extends ServiceOptions {
   db: Db
   scope: LocalDispatcherOptions['scope']
+  cluster?: Membership
 }
 
 export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { catalog, db, clock, scope, log } = options
+  const { catalog, db, clock, scope, log, cluster } = options
   await migrate(db, migrations)
-  const services = servicesFor(options)
+  const services = servicesFor({ memoryFiles: cluster && new MemoryTable(db), ...options })
   const { concurrency } = catalog.settings()
   const report = (err: unknown) => log.error({ err }, 'engine error')
+  const warn = (err: unknown) => log.warn({ err }, 'the cluster is out of reach')
+  const agents = agentWorkflow(services)
   const engine = new Engine({
     db,
     clock,
     report,
+    node: cluster?.node,
     workflows: {
-      [AGENT_WORKFLOW]: agentWorkflow(services),
+      [AGENT_WORKFLOW]: cluster ? acrossNodes(agents) : agents,
       [CHORE_WORKFLOW]: choreWorkflow(services),
       [SCHEDULE_WORKFLOW]: scheduleWorkflow(services),
       [DELIVERY_WORKFLOW]: deliveryWorkflow(services),
     },
-    dispatcher: (host) => new LocalDispatcher(host, { scope, concurrency, spared: DAEMONS_ROOT }),
+    dispatcher: (host) =>
+      cluster?.dispatcher(host, { concurrency, isBound, warn }) ??
+      new LocalDispatcher(host, { scope, concurrency, spared: DAEMONS_ROOT }),
   })
   const listeners = new Listeners(engine)
   engine.changes.on('run', (run) => {
@@ -80,6 +99,11 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     },
   }
   return runtime
+}
+
+/** Schedules and alerts need no machine's files, and must outlive the loss of any one. */
+function isBound({ rootId }: Run): boolean {
+  return rootId !== DAEMONS_ROOT
 }
 
 function logChange(log: Logger, { id: runId, agent, outcome, waiting }: Run): void {

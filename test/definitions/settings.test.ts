@@ -16,9 +16,15 @@ test('with no files, every key has its default', () => {
     hooks: { PreToolUse: [], PostToolUse: [] },
     mcpServers: {},
     webSearch: {},
+    retention: { sessionDays: 90, taskDays: 30, tickDays: 7 },
     storage: {},
     ably: { enabled: false, requestTimeout: 120_000, maxRequestAge: 60_000, options: {} },
     hub: {},
+    cluster: {
+      name: 'khabot',
+      workspace: 'local',
+      temporal: { address: '127.0.0.1:7233', namespace: 'default' },
+    },
   })
 })
 

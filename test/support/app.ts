@@ -20,7 +20,9 @@ export type App = Awaited<ReturnType<typeof startApp>>
 
 /** After the test, the store's invariants are checked, and that no error was logged. */
 export async function startApp(options: AppOptions = {}) {
-  const sandbox = await createProject(options)
+  // Temporal keeps its own time, and its wakes would shift the numbers of the commits.
+  const cluster = !options.clock && !options.faults
+  const sandbox = await createProject({ cluster, ...options })
   const faults = [...(options.faults ?? [])]
   const tracksSyncs = options.powerCuts ?? faults.some(({ when }) => when === 'power')
   const logs: any[] = []

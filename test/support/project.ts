@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
+import { clusterFor, temporalAddress } from './cluster.ts'
 import { startModelServer, type Request, type Script } from './model-server.ts'
 
 export type Files = Record<string, string | Uint8Array | object>
@@ -23,6 +24,8 @@ export interface ProjectOptions {
   /** By path from the project's root. */
   files?: Files
   env?: NodeJS.ProcessEnv
+  /** False leaves the `cluster` setting out, even where there are services for one. */
+  cluster?: boolean
 }
 
 export function agentOf({ messages }: Request) {
@@ -69,6 +72,11 @@ export async function createProject(options: ProjectOptions = {}) {
     expect({ refused: [...model.refusals, ...helper.refusals] }).toEqual({ refused: [] })
   })
 
+  const env = { PATH: process.env.PATH, HOME: user, KHABOT_TRUST: '1', ...options.env }
+  const project = findProject({ cwd: root, env, project: '.' })
+  const cluster =
+    temporalAddress && options.cluster !== false ? await clusterFor(project) : undefined
+
   const path = (name: string) => join(root, name)
   function write(files: Files) {
     for (const [name, content] of Object.entries(files)) {
@@ -86,7 +94,9 @@ export async function createProject(options: ProjectOptions = {}) {
       compact: { ...side, ...models.compact },
       title: { ...side, ...models.title },
     }
-    write({ '.khabot/settings.json': { server: { port: 0 }, ...settings, models: entries } })
+    write({
+      '.khabot/settings.json': { server: { port: 0 }, cluster, ...settings, models: entries },
+    })
   }
 
   configure(options.settings ?? {})
@@ -97,8 +107,6 @@ export async function createProject(options: ProjectOptions = {}) {
     })
   }
   write(options.files ?? {})
-  const env = { PATH: process.env.PATH, HOME: user, KHABOT_TRUST: '1', ...options.env }
-  const project = findProject({ cwd: root, env, project: '.' })
   const read = (name: string) => readFileSync(path(name), 'utf8')
   return { user, root, env, project, model, helper, path, write, read, configure }
 }

@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
 import { brand } from '../../definitions/brand.ts'
 import type { Project } from '../../definitions/project.ts'
 import { adopt, strandedInstances } from '../../runtime/moved.ts'
+import { databaseOf } from '../../runtime/services.ts'
 import { mainModel } from '../../runtime/status.ts'
 import { CliError, codeOf, wrongCall } from '../exit.ts'
 import type { Invocation } from '../invocation.ts'
@@ -34,6 +36,14 @@ export async function start(invocation: Invocation): Promise<void> {
       `${problem}\nTo see ${brand.product} work without a model: ${brand.command} demo`,
       'yellow',
     )
+  const { catalog } = server.runtime.services
+  if (catalog.settings().cluster.postgres !== undefined && existsSync(databaseOf(catalog))) {
+    const remedy = invocation.suggest('cluster', 'migrate')
+    tell(
+      `The cluster does not have the runs in ${databaseOf(catalog)}. See: ${remedy} --help`,
+      'yellow',
+    )
+  }
   for (const { name, root, unfinished } of await strandedInstances(project)) {
     const remedy = invocation.suggest('start', '--adopt', name)
     tell(

@@ -1,0 +1,29 @@
+// The usual way to put an agent on Temporal: the loop is a workflow, and each step an activity.
+import { proxyActivities } from '@temporalio/workflow'
+
+export interface Message {
+  role: string
+  content: string | null
+  tool_call_id?: string
+  tool_calls?: { id: string; function: { arguments: string } }[]
+}
+
+export interface Steps {
+  callModel(this: void, messages: Message[]): Promise<Message>
+  callTool(this: void, args: string): Promise<string>
+}
+
+const { callModel, callTool } = proxyActivities<Steps>({ startToCloseTimeout: '10 minutes' })
+
+export async function agent(input: string): Promise<string | null> {
+  const messages: Message[] = [{ role: 'user', content: input }]
+  for (;;) {
+    const message = await callModel(messages)
+    if (!message.tool_calls) return message.content
+    messages.push(message)
+    for (const call of message.tool_calls) {
+      const content = await callTool(call.function.arguments)
+      messages.push({ role: 'tool', tool_call_id: call.id, content })
+    }
+  }
+}
