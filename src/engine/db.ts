@@ -32,6 +32,10 @@ export interface Db {
    * then fails, all of it may have been kept: only the acknowledgement may have been lost.
    */
   write<T>(body: (sql: Sql) => Promise<T>, options: WriteOptions): Promise<T>
+  /** Where the store is a file: copies it, as of one moment, into an empty one. Writes go on meanwhile. */
+  backup?(file: string): Promise<void>
+  /** Where the store is a file: gives some free pages back to the disk, and says whether more are left. */
+  shrink?(): Promise<boolean>
   close(): Promise<void>
 }
 

@@ -38,17 +38,37 @@ export async function storeDocument(
   while (!(await holdDocument(sql, hash, holder))) await sql.run(insert, [hash, body])
 }
 
-/** Lets go of all that a locked session holds, and deletes what no other session does. */
-export async function releaseDocuments(sql: Sql, sessionId: string): Promise<void> {
-  const held = 'hash IN (SELECT hash FROM holdings WHERE session_id = ?)'
-  // A statement of its own, so that the next one sees the holders that this one waited for.
-  await sql.all(`SELECT hash FROM documents WHERE ${held} ORDER BY hash FOR UPDATE`, [sessionId])
-  await sql.run(
-    `DELETE FROM documents WHERE ${held}
-       AND NOT EXISTS (SELECT 1 FROM holdings WHERE hash = documents.hash AND session_id <> ?)`,
-    [sessionId, sessionId],
+export async function heldBy(sql: Sql, sessionId: string): Promise<string[]> {
+  const rows = await sql.all<{ hash: string }>(
+    'SELECT hash FROM holdings WHERE session_id = ? ORDER BY hash',
+    [sessionId],
   )
-  await sql.run('DELETE FROM holdings WHERE session_id = ?', [sessionId])
+  return rows.map(({ hash }) => hash)
+}
+
+/**
+ * Lets go of what a locked session holds, by default all of it, and deletes what no other session
+ * does. The hashes must be in order, which is that of their locks.
+ */
+export async function releaseDocuments(
+  sql: Sql,
+  sessionId: string,
+  hashes?: string[],
+): Promise<void> {
+  for (const hash of hashes ?? (await heldBy(sql, sessionId))) {
+    // A statement of its own, so that the next ones see the holders that this one waited for.
+    await sql.get('SELECT hash FROM documents WHERE hash = ? FOR UPDATE', [hash])
+    await sql.run('DELETE FROM holdings WHERE session_id = ? AND hash = ?', [sessionId, hash])
+    await sql.run(
+      'DELETE FROM documents WHERE hash = ? AND NOT EXISTS (SELECT 1 FROM holdings WHERE hash = ?)',
+      [hash, hash],
+    )
+  }
+}
+
+/** The strings in some JSON that have the shape of a hash, and so may refer to a document. */
+export function hashesIn(json: string): string[] {
+  return json.match(/(?<=")[\w-]{22}(?=")/g) ?? []
 }
 
 export function missingDocument(hash: string): Error {

@@ -19,6 +19,7 @@ interface Write {
 
 const QUIET_CHECKPOINT_GROUPS = 50
 const QUIET_MS = 4
+const PAGES_A_SHRINK = 256
 
 export class Sqlite implements Db {
   readonly #connection: Database.Database
@@ -50,6 +51,27 @@ export class Sqlite implements Db {
       }
       if (this.#queue.push({ perform, fail, sync }) === 1) setImmediate(() => this.#startGroup())
     })
+  }
+
+  /** Through this connection, whose later commits SQLite carries into the copy as it goes. */
+  async backup(file: string): Promise<void> {
+    await this.#connection.backup(file)
+  }
+
+  async shrink(): Promise<boolean> {
+    while (this.#group) await this.#group
+    const free = () => this.#connection.pragma('freelist_count', { simple: true }) as number
+    try {
+      this.#wal.assertSound()
+      const before = free()
+      if (before === 0) return false
+      this.#connection.exec(`PRAGMA incremental_vacuum(${PAGES_A_SHRINK})`)
+      // The file is cut only by a checkpoint.
+      this.#connection.pragma('wal_checkpoint(PASSIVE)')
+      return free() > 0 && free() < before
+    } catch (error) {
+      throw translate(error, this.#connection.name)
+    }
   }
 
   async close(): Promise<void> {
@@ -154,6 +176,10 @@ function connect(path: string): Database.Database {
     connection.pragma('locking_mode = EXCLUSIVE')
     // A typical tool result is a few kilobytes, and would leave half of a smaller page empty.
     connection.pragma('page_size = 8192')
+    // It takes effect only before the first table, and would write to a file that has one.
+    if (connection.pragma('page_count', { simple: true }) === 0) {
+      connection.pragma('auto_vacuum = INCREMENTAL')
+    }
     connection.pragma('journal_mode = WAL')
     // NORMAL syncs around checkpoints only. WalSync adds the sync of a commit, off the event loop.
     connection.pragma('synchronous = NORMAL')

@@ -21,9 +21,25 @@ const runtimeTables = [
   'CREATE INDEX receipts_by_expiry ON receipts (expires_at)',
 ]
 
+// For lists and counts. Their columns never change, so only a new row touches them.
+const listIndexes = [
+  'CREATE INDEX runs_by_mode ON runs (mode, id)',
+  'CREATE INDEX runs_by_agent_and_mode ON runs (agent, mode, id)',
+  "CREATE INDEX runs_hidden ON runs (id) WHERE workflow <> 'agent'",
+  'CREATE INDEX sessions_by_agent ON sessions (agent, id)',
+  'CREATE INDEX sessions_by_mode ON sessions (mode, id)',
+  'CREATE INDEX sessions_by_agent_and_mode ON sessions (agent, mode, id)',
+]
+
 export const migrations: Migration[] = [
   async (sql) => {
-    for (const statement of [...engineTables, ...runtimeTables, ...channelTables, ...clusterTables])
+    for (const statement of [
+      ...engineTables,
+      ...runtimeTables,
+      ...listIndexes,
+      ...channelTables,
+      ...clusterTables,
+    ])
       await sql.run(statement)
   },
 ]

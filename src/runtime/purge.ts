@@ -16,3 +16,9 @@ export async function purgeSession(sql: Sql, id: string): Promise<void> {
   await releaseDocuments(sql, id)
   await sql.run('DELETE FROM sessions WHERE id = ?', [id])
 }
+
+/** Deletes an ended run of a locked session. Its entries and documents are the session's. */
+export async function purgeRun(sql: Sql, id: string): Promise<void> {
+  for (const table of BY_RUN) await sql.run(`DELETE FROM ${table} WHERE run_id = ?`, [id])
+  await sql.run('DELETE FROM runs WHERE id = ?', [id])
+}

@@ -1,13 +1,14 @@
 // Reading runs. Chores are runs to the engine, but clients never see them.
 import type { Sql } from '../engine/db.ts'
 import { holdupOf } from '../engine/holdup.ts'
-import { fromJson, readRun, RUN_COLUMNS, toRun, type Run, type RunRow } from '../engine/records.ts'
+import { fromJson, readRun, toRun, type Run } from '../engine/records.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { AgentState } from '../steps/state.ts'
 import { RequestError } from './error.ts'
 import { topic, type Look, type Patience } from './listeners.ts'
-import { DEFAULT_LIMIT, pageOf, where } from './paging.ts'
+import { DEFAULT_LIMIT, pageOf } from './paging.ts'
 import type { RunsQuery } from './requests.ts'
+import { searchRuns } from './run-search.ts'
 import type { Runtime } from './runtime.ts'
 import { time, type Page, type RunView } from './views.ts'
 
@@ -53,28 +54,9 @@ export async function awaitRun(
 }
 
 export function listRuns(runtime: Runtime, query: RunsQuery): Promise<Page<RunView>> {
-  const { limit = DEFAULT_LIMIT, tag } = query
-  // With a tag, its index gives the order, so that a rare tag is as quick to list as a common one.
-  const [source, id] =
-    tag === undefined
-      ? ['runs', 'runs.id']
-      : ['tags JOIN runs ON runs.id = tags.run_id', 'tags.run_id']
-  const [conditions, parameters] = where({
-    'workflow = ?': AGENT_WORKFLOW,
-    'status = ?': query.status,
-    'agent = ?': query.agent,
-    'mode = ?': query.mode,
-    'session_id = ?': query.sessionId,
-    'parent_id = ?': query.parentId,
-    'tag = ?': tag,
-    'needs_person = ?': query.needsPerson === undefined ? undefined : Number(query.needsPerson),
-    [`${id} < ?`]: query.cursor,
-  })
+  const { limit = DEFAULT_LIMIT } = query
   return inspect(runtime, async (sql) => {
-    const rows = await sql.all<RunRow>(
-      `SELECT ${RUN_COLUMNS} FROM ${source} WHERE ${conditions} ORDER BY ${id} DESC LIMIT ?`,
-      [...parameters, limit + 1],
-    )
+    const rows = await searchRuns(sql, query, limit + 1)
     const { items, nextCursor } = pageOf(rows, limit, (row) => row.id)
     const views: RunView[] = []
     for (const row of items) views.push((await viewOf(sql, toRun(row))).view)

@@ -25,6 +25,7 @@ export class FaultyDb implements Db {
   onCrash = () => {}
   readonly #files: string[]
   readonly #inner: Db
+  readonly backup: Db['backup']
   #synced: (Buffer | undefined)[]
   #wreck: (Buffer | undefined)[] | undefined
 
@@ -38,6 +39,7 @@ export class FaultyDb implements Db {
       this.#synced = image
     }
     this.#inner = postgresUrl ? schemaFor(path) : new Sqlite(path, { onBroken: () => {}, datasync })
+    this.backup = this.#inner.backup?.bind(this.#inner)
   }
 
   crash({ power = false } = {}) {
@@ -61,6 +63,11 @@ export class FaultyDb implements Db {
     if (when) this.crash({ power: when === 'power' })
     await this.#assertAlive()
     return value
+  }
+
+  async shrink() {
+    await this.#assertAlive()
+    return (await this.#inner.shrink?.()) ?? false
   }
 
   async close() {

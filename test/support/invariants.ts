@@ -13,7 +13,10 @@ const IMPOSSIBLE = {
   'a history with a gap or a stale row': `
     SELECT id FROM runs WHERE step_count <> (SELECT COUNT(*) FROM steps WHERE run_id = runs.id)`,
   'a journal with a gap': `
-    SELECT session_id FROM entries GROUP BY session_id HAVING MAX(seq) <> COUNT(*)`,
+    SELECT session_id FROM entries GROUP BY session_id HAVING MAX(seq) - MIN(seq) + 1 <> COUNT(*)`,
+  'a journal that has lost its beginning, other than up to a fresh start': `
+    SELECT session_id FROM entries AS head WHERE seq > 1 AND body NOT LIKE '%"fresh":true}'
+      AND NOT EXISTS (SELECT 1 FROM entries WHERE session_id = head.session_id AND seq < head.seq)`,
   'mail for a run that has ended': `
     SELECT runs.id FROM signals JOIN runs ON runs.id = signals.run_id WHERE ended_at IS NOT NULL`,
   'a watch on a run that has ended': `

@@ -6,4 +6,10 @@ export const operate: Commands = {
     examples: ['console'],
     load: async () => (await import('../commands/console.ts')).openConsole,
   },
+  backup: {
+    summary: 'Copy the database to a new file, even while runs are under way',
+    takes: '<file>',
+    examples: ['backup ~/backups/monday.db'],
+    load: async () => (await import('../commands/backup.ts')).backup,
+  },
 }

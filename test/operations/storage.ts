@@ -1,0 +1,175 @@
+import { randomBytes } from 'node:crypto'
+import { copyFileSync, existsSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { amend } from '../../src/engine/lifecycle.ts'
+import { backUp } from '../../src/runtime/backup.ts'
+import { startApp, type App } from '../support/app.ts'
+import { cli } from '../support/cli.ts'
+import { FakeClock } from '../support/clock.ts'
+import { call, turns, type Script } from '../support/model-server.ts'
+import { eventually } from '../support/waiting.ts'
+import { archived, DAY, retain, stored, tick, watcher } from './fixtures.ts'
+
+const idsOf = async (app: App) => (await app.all('/runs')).map(({ id }) => id).reverse()
+const waitFor = call('signal_wait', { name: 'go' })
+
+describe('retention', () => {
+  test('archives each kind of work after its own time, and gives the space back', async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock, settings: { models: { main: { contextWindow: 9e6 } } } })
+    const input = randomBytes(400_000).toString('hex')
+    const task = await app.task(input, { budget: { maxTokens: 1e9 }, tags: ['big'] })
+    const chat = await app.chat('Hello.')
+    const hosted = await app.chat('Elsewhere.')
+    await eventually(async () => (await app.all('/sessions?mode=chat')).every((it) => it.title))
+    const { engine } = (await app.server()).runtime
+    await engine.write((tx) => amend(tx, hosted.sessionId, { venue: {} }), { sync: true })
+    await app.restart()
+    const size = () => statSync(join(app.project.instance, 'data.db')).size
+    const full = size()
+
+    clock.advance(29 * DAY)
+    await retain(app)
+    expect(await idsOf(app)).toEqual([task.id, chat.id, hosted.id])
+    expect(await stored(app, "SELECT id FROM runs WHERE mode = 'background'")).toEqual([])
+    expect(await stored(app, 'SELECT name FROM meters')).toEqual([{ name: `${task.id} tokens` }])
+
+    clock.advance(2 * DAY)
+    await Promise.all([retain(app), retain(app)])
+    expect(await idsOf(app)).toEqual([chat.id, hosted.id])
+    expect(archived(app, 'inputs')).toContainEqual({
+      table: 'inputs',
+      run_id: task.id,
+      input,
+      tags: ['big'],
+    })
+    expect(archived(app, 'documents').map(({ body }) => body.name)).toContain('worker')
+    expect(await stored(app, 'SELECT name FROM meters')).toEqual([])
+    expect(size()).toBeLessThan(full - 2 * input.length + 100_000)
+
+    clock.advance(60 * DAY)
+    await retain(app)
+    expect(await idsOf(app)).toEqual([hosted.id])
+  })
+
+  test('spares unfinished work, its children and its ancestors', async () => {
+    const clock = new FakeClock()
+    const create = (input: string) => call('task_create', { agent: 'worker', input })
+    const scripts: Record<string, Script> = {
+      patient: turns(create('quick'), waitFor, 'Done.'),
+      hasty: turns(create('slow'), 'Done.'),
+      slow: turns(waitFor, 'Done.'),
+      quick: turns('Done.'),
+    }
+    const app = await startApp({
+      clock,
+      script: (request) => scripts[/patient|hasty|slow|quick/.exec(request.input)![0]](request),
+    })
+    const patient = await app.waiting(await app.start('patient'), 'signal')
+    await app.settled((await app.all(`/runs?parentId=${patient.id}`))[0])
+    const [slow] = await app.all(`/runs?parentId=${(await app.task('hasty')).id}`)
+    await app.waiting(slow, 'signal')
+    const needed = await idsOf(app)
+    await app.task('quick')
+
+    clock.advance(365 * DAY)
+    await retain(app)
+    expect(await idsOf(app)).toEqual(needed)
+
+    for (const run of [patient, slow]) await app.settled(await app.act(run, 'signals/go', {}))
+    await retain(app)
+    expect(await idsOf(app)).toEqual([patient.id, slow.id])
+  })
+
+  test("keeps a fork's attachments until the fork goes too", async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock })
+    const attachments = [{ filename: 'notes.txt', data: btoa('Notes.') }]
+    const source = await app.task('Read it.', { attachments })
+    const folder = join(app.project.instance, 'attachments', source.sessionId)
+    utimesSync(folder, 0, 0)
+    clock.advance(20 * DAY)
+    const fork = await app.settled(await app.act(source, 'fork', { message: 'Again.' }))
+
+    clock.advance(20 * DAY)
+    await retain(app)
+    expect([await idsOf(app), existsSync(folder)]).toEqual([[fork.id], true])
+
+    clock.advance(20 * DAY)
+    await retain(app)
+    expect([await idsOf(app), existsSync(folder)]).toEqual([[], false])
+    expect(readdirSync(join(app.project.instance, 'archive/attachments'))).toEqual([
+      source.sessionId,
+    ])
+  })
+
+  test('trims old ticks and the documents that only they needed, and the daemon goes on', async () => {
+    const clock = new FakeClock()
+    const instruct = (text: string) => ({ '.khabot/agents/watcher/AGENT.md': text })
+    const script = () => 'HEARTBEAT_OK'
+    const app = await startApp({ clock, script, agents: { watcher }, files: instruct('Outdated.') })
+    const old = [await tick(app, 'one'), await tick(app, 'two')]
+    app.write(instruct('Current instructions.'))
+    const latest = await tick(app, 'three')
+    await eventually(async () => (await app.all('/daemons'))[0].lastTick?.runId === latest.id)
+    const sent = app.model.requests[2].body
+    const outdated = () => stored(app, "SELECT hash FROM documents WHERE body LIKE '%Outdated.%'")
+    expect(await outdated()).toHaveLength(2)
+
+    clock.advance(8 * DAY)
+    await retain(app)
+    expect(await idsOf(app)).toEqual([latest.id])
+    expect(new Set((await app.messages(latest)).map(({ runId }) => runId))).toEqual(
+      new Set([latest.id]),
+    )
+    expect(archived(app, 'runs').map(({ id }) => id)).toEqual(old.map(({ id }) => id))
+    expect(await outdated()).toEqual([])
+    expect(JSON.stringify(archived(app, 'documents'))).toContain('Outdated.')
+
+    const { seq } = (await app.steps(latest)).find(({ name }) => name === 'call-model')!
+    expect(await app.get(`/runs/${latest.id}/steps/${seq}/request`)).toEqual(sent)
+    expect(await tick(app, 'four')).toMatchObject({ output: 'HEARTBEAT_OK' })
+  })
+})
+
+describe('backup', () => {
+  test('one taken under load opens and resumes', async () => {
+    let busy = true
+    const script: Script = ({ turn }) => (busy ? call('list_dir', { path: `./${turn}` }) : 'Done.')
+    const app = await startApp({ script })
+    const runs = await Promise.all([1, 2, 3, 4].map(() => app.start()))
+    await app.model.received(8)
+    const file = app.path('copy.db')
+    const made = await app.post('/backup', { file })
+    busy = false
+    expect(statSync(file)).toMatchObject({ size: made.bytes, mode: 0o100600 })
+    await Promise.all(runs.map(app.settled))
+    await app.task('Too late for the backup.')
+
+    const database = join(app.project.instance, 'data.db')
+    const before = app.model.requests.length
+    await app.restart(
+      () => (rmSync(`${database}-wal`, { force: true }), copyFileSync(file, database)),
+    )
+    expect(await stored(app, 'PRAGMA integrity_check')).toEqual([{ integrity_check: 'ok' }])
+    for (const run of runs) expect(await app.settled(run)).toMatchObject({ output: 'Done.' })
+    expect(await idsOf(app)).toEqual(runs.map(({ id }) => id).sort())
+    expect(app.model.requests.length - before).toBe(runs.length)
+  })
+
+  test('the command makes a new file, and overwrites none', async () => {
+    const app = await startApp({ files: { taken: 'Mine.' } })
+    expect(await cli(app, 'backup', 'copy.db')).toMatchObject({ code: 0 })
+    expect(app.read('copy.db')).toMatch(/^SQLite format 3/)
+    for (const file of [app.path('taken'), app.path('no/folder.db'), 'relative.db']) {
+      expect(await app.send('POST', '/backup', { file })).toMatchObject({ status: 400 })
+    }
+    expect(app.read('taken')).toBe('Mine.')
+    expect(readdirSync(app.root).sort()).toEqual(['.khabot', 'copy.db', 'taken'])
+  })
+
+  test('a store that is no file is left to pg_dump', async () => {
+    await expect(backUp({ engine: { db: {} } } as any, '/copy.db')).rejects.toThrow('pg_dump')
+  })
+})
