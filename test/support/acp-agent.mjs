@@ -16,8 +16,8 @@ const chunk = (sessionUpdate, text) => ({ sessionUpdate, content: { type: 'text'
 let cancel = () => {}
 
 function verbs({ sessionId, prompt }, client) {
-  const update = (update, id = sessionId) =>
-    client.notify('session/update', { sessionId: id, update })
+  const update = (news, id = sessionId) =>
+    client.notify('session/update', { sessionId: id, update: news })
   const say = (text) => update(chunk('agent_message_chunk', text))
   const never = () => new Promise(() => setInterval(() => {}, 1000))
   async function ask(toolCall) {
@@ -50,6 +50,11 @@ function verbs({ sessionId, prompt }, client) {
       while (!existsSync(path)) await delay(10)
     },
     ask: (command) => ask({ kind: 'execute', title: command, rawInput: { command } }),
+    /** Asks as Codex does: in words for a shell, with an id that is never the same. */
+    wrapped(line) {
+      const rawInput = { call_id: randomUUID(), command: ['/bin/bash', '-lc', line] }
+      return ask({ kind: 'execute', title: line, rawInput })
+    },
     edit: (path) => ask({ kind: 'edit', title: `Edit ${path}`, locations: [{ path }] }),
     /** Sends one of each kind of update. */
     async tour() {

@@ -40,6 +40,8 @@ export class Host {
   sessionId = ''
   turn: Turn | undefined
   fault: Fault | undefined
+  /** The part of its running total of cost that has been counted. A new process begins anew. */
+  charged = 0
   readonly redact: (text: string) => string
   readonly #name: string
   readonly #clock: Clock
@@ -133,7 +135,14 @@ export class Host {
 
   async #promptly<T>(request: Promise<T>): Promise<T | undefined> {
     const clear = this.#allow(START_SECONDS)
-    return request.catch((error: unknown) => void this.#refused(error)).finally(clear)
+    try {
+      return await request
+    } catch (error) {
+      this.#refused(error)
+      return undefined
+    } finally {
+      clear()
+    }
   }
 
   #allow(seconds: number): () => void {

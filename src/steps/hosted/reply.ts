@@ -17,7 +17,7 @@ export async function afterTurn(
   turn: Turn,
   response: PromptResponse,
 ): Promise<Next> {
-  const { context, session } = frame
+  const { context } = frame
   const { view } = turn
   const { stopReason } = response
   // This may throw, and then the step runs again: the turn must still be there for it.
@@ -27,7 +27,8 @@ export async function afterTurn(
   view.finish(stopReason === 'end_turn' ? 'completed' : 'failed')
   for (const event of view.news()) context.publish(event)
 
-  const usage = usageOf(frame, turn)
+  const usage = usageOf(host, turn)
+  host.charged = view.cost ?? host.charged
   const { connected, requests } = frame.state.hosted ?? {}
   const state: AgentState = {
     ...frame.state,
@@ -49,7 +50,6 @@ export async function afterTurn(
       sessionId: host.sessionId,
       answered: true,
       brief: view.compacted ? undefined : turn.brief,
-      cost: view.cost ?? session.provider?.cost,
     }),
   ]
   const report = { effects, detail: { stopReason, usage } }
@@ -85,10 +85,9 @@ function endingOf(
 }
 
 /** A provider that counts nothing is charged for the words that passed between us. */
-function usageOf({ session }: Frame, { view, chars, response }: Turn): TokenUsage {
-  const before = session.provider?.cost ?? 0
+function usageOf({ charged }: Host, { view, chars, response }: Turn): TokenUsage {
   // A total that has fallen has started again.
-  const cost = view.cost === undefined ? null : view.cost - (view.cost < before ? 0 : before)
+  const cost = view.cost === undefined ? null : view.cost - (view.cost < charged ? 0 : charged)
   const { totalTokens, outputTokens: output, cachedReadTokens } = response?.usage ?? {}
   if (typeof totalTokens === 'number' && typeof output === 'number') {
     // Providers differ on whether their input includes what was cached. The total does.

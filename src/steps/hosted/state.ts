@@ -31,6 +31,4 @@ export interface ProviderSession {
   answered?: boolean
   /** The hash of the brief that it has. */
   brief?: string
-  /** What it last said that it has cost in all. */
-  cost?: number
 }

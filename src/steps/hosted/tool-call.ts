@@ -18,6 +18,9 @@ const FILE_TOOLS = new Map<unknown, [tool: string, kind: 'read' | 'write']>([
   ['move', ['write_file', 'write']],
 ])
 const PATH_KEYS = ['path', 'file_path', 'fileName', 'notebook_path', 'source', 'destination']
+/** What differs between two requests for the same thing: ids, times and the wording of reasons. */
+const INCIDENTAL = new Set(['call_id', 'turn_id', 'started_at_ms', 'description', 'reason'])
+const SHELL = /^((\/usr)?\/bin\/)?(ba|z)?sh -l?c$/
 
 /** A permission request, as it is stored. */
 export interface Asked {
@@ -35,9 +38,10 @@ export function askedOf(call: Fields, workspace: string): Asked {
   const title = stringOf(call.title)
   const changes = listOf(call.content).filter((it) => fieldsOf(it).type === 'diff')
   const given = call.rawInput ?? { title, paths: pathsOf(call), changes }
-  // An agent words its reasons anew each time.
-  const { description: _, ...essence } = fieldsOf(given)
-  const identity = [tool, accesses, Object.keys(essence).length > 0 ? essence : [title, given]]
+  // Of a tool that we do not know, any argument may matter.
+  const known = accesses.some(({ kind }) => kind !== 'plain')
+  const essence = Object.entries(fieldsOf(given)).filter(([key]) => !INCIDENTAL.has(key))
+  const identity = [tool, accesses, known ? Object.fromEntries(essence) : [title, given]]
   const fingerprint = hash('sha256', canonicalJson([identity, changes]), 'base64url')
   return { tool, accesses, arguments: given, label: oneLine(title || tool, 120), fingerprint }
 }
@@ -66,7 +70,7 @@ function reachOf(call: Fields, workspace: string): Pick<Asked, 'tool' | 'accesse
     return { tool, accesses }
   }
   if (call.kind === 'execute') {
-    const command = stringOf(input.command) || listOf(input.command).map(quoted).join(' ')
+    const command = lineOf(input, workspace)
     return { tool: 'bash', accesses: command ? [{ kind: 'shell', command }] : [] }
   }
   if (call.kind === 'fetch') {
@@ -76,6 +80,15 @@ function reachOf(call: Fields, workspace: string): Pick<Asked, 'tool' | 'accesse
   const name = [call.name, call.title].map(stringOf).find((it) => /^mcp__[\w-]+$/.test(it))
   if (name) return { tool: name, accesses: [{ kind: 'plain', asks: true }] }
   return { tool: 'provider_tool', accesses: [{ kind: 'plain', asks: true }] }
+}
+
+/** A command may come as words, often those that hand a line to a shell, and with its own folder. */
+function lineOf({ command, cwd }: Fields, workspace: string): string {
+  const words = listOf(command)
+  const wrapped = words.length === 3 && SHELL.test(words.slice(0, 2).map(stringOf).join(' '))
+  const line = stringOf(wrapped ? words[2] : command) || words.map(quoted).join(' ')
+  const folder = resolve(workspace, stringOf(cwd))
+  return line && folder !== workspace ? `cd ${quoted(folder)} && ${line}` : line
 }
 
 function quoted(word: unknown): string {

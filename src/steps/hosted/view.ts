@@ -30,7 +30,7 @@ interface Passage {
 export class TurnView {
   /** The provider has summarised its session, and may have lost the brief. */
   compacted = false
-  /** Of the provider's whole session, if it says. */
+  /** The provider's running total, if it gives one. */
   cost: number | undefined
   readonly #key: string
   readonly #sessionId: string

@@ -129,7 +129,7 @@ describe('permission requests', () => {
     const permissions = { allow: ['bash(ls *)'], deny: ['bash(rm *)'] }
     const app = await hosting({ provider: scripted('own.js') }, { settings: { permissions } })
     const run = await app.start(
-      '[[ask ls -l]] [[ask ls; rm x]] [[edit a.js]] [[ask make]] [[edit own.js]]',
+      '[[wrapped ls -l]] [[ask ls; rm x]] [[edit a.js]] [[ask make]] [[edit own.js]]',
     )
     const first = await answer(app, run, { approve: true })
     expect(first?.detail).toMatchObject({ tool: 'bash', arguments: { command: 'make' } })
@@ -151,7 +151,7 @@ describe('permission requests', () => {
 
   test('an approval outlives the process, and answers one identical request', async () => {
     const app = await hosting()
-    const run = await app.start('[[ask make]] [[ask make]]')
+    const run = await app.start('[[wrapped make]] [[wrapped make]]')
     await app.waiting(run, 'approval')
     await app.restart(() => expect(survivors(app)).toEqual([]))
     const first = await answer(app, run, { approve: true })

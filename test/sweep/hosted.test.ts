@@ -1,7 +1,7 @@
 import { expect } from 'vitest'
-import { prompts, received, scripted } from '../../support/acp.ts'
-import { sweep } from '../../support/sweep.ts'
-import { isRunning } from '../../support/waiting.ts'
+import { prompts, received, scripted } from '../support/acp.ts'
+import { sweep } from '../support/sweep.ts'
+import { isRunning } from '../support/waiting.ts'
 
 sweep('a hosted turn with an approval', {
   commits: 12,
