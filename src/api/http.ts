@@ -80,7 +80,7 @@ function send(response: Response, { status, body, raw }: Reply): void {
 function corsHeaders(origin: string): Record<string, string> {
   return {
     'access-control-allow-origin': origin,
-    'access-control-allow-methods': 'GET, POST, DELETE',
+    'access-control-allow-methods': 'GET, POST, PUT, PATCH, DELETE',
     'access-control-allow-headers': `authorization, content-type, idempotency-key, ${brand.secretHeader}`,
     vary: 'origin',
   }

@@ -6,7 +6,8 @@ import { RequestError } from '../runtime/error.ts'
 import { SeqQuery } from '../runtime/requests.ts'
 import { inspect } from '../runtime/runs.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import { channelView, findChannel, records, type Channel, type Room } from './channel.ts'
+import { findChannel, type Channel, type Room } from './channel.ts'
+import { draftOf } from './draft.ts'
 import { history } from './messages.ts'
 import { deleteProperty, prepareProperty, PROPERTY_KEYS, setProperty } from './properties.ts'
 import { send, SEND_LIMITS } from './send.ts'
@@ -79,7 +80,7 @@ export const commands: Record<string, Command> = {
       async run({ tx, channel }, turn) {
         const task = turn.taskId === null ? undefined : await readTask(tx.sql, turn.taskId)
         const allowed = Object.entries(commands).filter(([, it]) => !refusalOf(it, channel, turn))
-        const { id, name, collaboration } = channelView(channel)
+        const { id, name, collaboration } = channel
         return {
           ...identityOf(turn),
           channel: { id, name, collaboration },
@@ -109,14 +110,7 @@ export const commands: Record<string, Command> = {
     {},
     {
       needs: 'collaboration',
-      async run({ tx }, { runId }) {
-        const texts = await records<{ kind: string; text?: string }>(
-          tx.sql,
-          "SELECT data FROM events WHERE run_id = ? AND type = 'text' ORDER BY seq DESC LIMIT 20",
-          [runId],
-        )
-        return { draft: texts.find(({ kind }) => kind === 'answer')?.text ?? '' }
-      },
+      run: async ({ tx }, turn) => ({ draft: await draftOf(tx.sql, turn) }),
     },
   ),
   history: command(paging, { run: (room, _, query) => page(room, query) }),

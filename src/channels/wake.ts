@@ -2,11 +2,13 @@
 import type { Image } from '../context/entries.ts'
 import type { Agent } from '../definitions/agent.ts'
 import { DefinitionError } from '../definitions/error.ts'
+import { apply } from '../engine/effects.ts'
 import { amend, resume } from '../engine/lifecycle.ts'
 import { readRun, type Run } from '../engine/records.ts'
 import { launchIn } from '../runtime/admit.ts'
 import { runnable } from '../runtime/create.ts'
 import { NO_HERITAGE } from '../steps/launch.ts'
+import { send } from '../steps/mail.ts'
 import type { AgentState } from '../steps/state.ts'
 import type { Room } from './channel.ts'
 import { lastSeq, readRange } from './messages.ts'
@@ -77,6 +79,8 @@ export async function wake(room: Room, summons: Summons): Promise<string | Silen
   // A turn under way keeps its folder. The session is moved when that one ends.
   if (session && !active) await amend(tx, id, { workspace })
   const title = task ? `${channel.name}: ${task.title}` : channel.name
+  // A session that was deleted has seen nothing.
+  if (!session) await markSeen(tx.sql, seat, 0)
   const text = (await unseen(room, seat, message?.seq)) + summons.text
   const from = by.kind === 'agent' ? by.name : undefined
   const runId = await launchIn(tx, runtime, {
@@ -91,9 +95,25 @@ export async function wake(room: Room, summons: Summons): Promise<string | Silen
     nudge: active && { runId: active.id, name: spoken && asking ? 'interjection' : 'nudge' },
     tags: [`channel:${channel.id}`],
   })
+  await offerToQueue(room, id, runId)
   // A reply to an agent would wake it, and so would its reply to that. Agents mention instead.
   await insertTurn(room, { ...seat, runId, replyTo: spoken ? message.id : null })
   return runId
+}
+
+/**
+ * Invites the next turn to begin to take the message in, in case the active one does not. With a turn
+ * for every message, three agents that mention each other would double their work at each hop.
+ * The first unread input may be the active turn's own, hence two.
+ */
+async function offerToQueue({ tx }: Room, sessionId: string, runId: string): Promise<void> {
+  const ahead = await tx.sql.all<{ id: string }>(
+    `SELECT run_id AS id FROM signals WHERE session_id = ? AND name = 'input' AND run_id <> ?
+     ORDER BY seq LIMIT 2`,
+    [sessionId, runId],
+  )
+  for (const { id } of ahead)
+    await apply(tx, send({ sessionId, runId: id }, 'nudge', { runId }), sessionId)
 }
 
 /** The run's turn, if it is blocked on a question. That is posted one commit before the run parks. */

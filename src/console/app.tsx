@@ -1,6 +1,8 @@
 // The frame around every page.
 import { useEffect, useState } from 'preact/hooks'
 import { logo, product } from './brand.ts'
+import { ChannelsPage } from './channel/list.tsx'
+import { ChannelPage } from './channel/page.tsx'
 import { PACE, useAnswer } from './data/live.ts'
 import { keepSecret, useSecret } from './data/secret.ts'
 import type { Page, Run, ServerStatus } from './data/shapes.ts'
@@ -15,7 +17,7 @@ import { switchTheme } from './theme.ts'
 import { IconButton } from './ui/icon.tsx'
 import { Empty } from './ui/notices.tsx'
 
-const SECTIONS = { runs: 'Runs', daemons: 'Daemons', agents: 'Agents' }
+const SECTIONS = { runs: 'Runs', channels: 'Channels', daemons: 'Daemons', agents: 'Agents' }
 
 export function App() {
   const secret = useSecret()
@@ -49,6 +51,9 @@ function Console() {
 function Content({ path: [section = 'runs', name], query, needy }: Place & { needy?: Page<Run> }) {
   if (section === 'runs' && name) return <RunPage key={name} id={name} query={query} />
   if (section === 'runs') return <RunsPage query={query} needy={needy} />
+  if (section === 'channels' && name)
+    return <ChannelPage key={name} id={name} taskId={query.task} />
+  if (section === 'channels') return <ChannelsPage />
   if (section === 'daemons') return <DaemonsPage />
   if (section === 'agents') return <AgentsPage name={name} />
   return (

@@ -5,7 +5,7 @@ import { Dialog } from './ui/dialog.tsx'
 import { Facts } from './ui/facts.tsx'
 
 const HELP = {
-  'r d a': 'Runs, daemons, agents',
+  'r c d a': 'Runs, channels, daemons, agents',
   'j k': 'The next or previous run or step',
   Enter: 'Open it',
   '/': 'Filter the runs by tag',

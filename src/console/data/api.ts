@@ -55,6 +55,10 @@ export async function post<T>(url: string, body?: unknown): Promise<T> {
   return JSON.parse(await request(url, { method: 'POST', body: JSON.stringify(body) })) as T
 }
 
+export async function patch<T>(url: string, body: unknown): Promise<T> {
+  return JSON.parse(await request(url, { method: 'PATCH', body: JSON.stringify(body) })) as T
+}
+
 export async function signIn(key: string): Promise<void> {
   await request('/status', {}, key).catch((error: unknown) => {
     const refused = error instanceof ApiError && error.status === 401

@@ -2,6 +2,12 @@
 import type { RunView, StepView } from '../../runtime/views.ts'
 
 export type {
+  ChannelDetail,
+  ChannelView as Channel,
+  Message as Post,
+  TaskView as ChannelTask,
+} from '../../channels/shapes.ts'
+export type {
   AgentView as Agent,
   DaemonView as Daemon,
   MessageView as Message,

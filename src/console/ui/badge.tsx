@@ -13,6 +13,11 @@ const TONES: Partial<Record<string, Tone>> = {
   error: 'bad',
   alert: 'bad',
   warn: 'warn',
+  responded: 'good',
+  done: 'good',
+  in_progress: 'busy',
+  in_review: 'warn',
+  blocked: 'warn',
 }
 
 /** The waits that only a person ends. */
