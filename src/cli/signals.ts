@@ -1,4 +1,5 @@
 // What the process does about Ctrl-C, and about code that is not ours.
+import { Console } from 'node:console'
 import type { Server } from './server.ts'
 import { tell } from './terminal.ts'
 
@@ -35,6 +36,8 @@ export function devoteProcessTo(server: Server, afterStop?: () => void): void {
       void server.stop().then(afterStop)
     })
   }
+  // What a custom tool logs must not end up in an answer that is piped.
+  globalThis.console = new Console(process.stderr)
   const stray = (err: unknown) => server.runtime.log.error({ err }, 'stray error')
   process.on('unhandledRejection', stray).on('uncaughtException', stray)
   // With nobody left to read the log, failing to write it must not become an error to log.

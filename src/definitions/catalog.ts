@@ -11,6 +11,7 @@ import { listAgents, readAgent, readChecklist, type Source } from './agents.ts'
 import { credentialsIn, credentialsInEnvironment } from './credentials.ts'
 import { type CustomTools, readCustomTools } from './custom-tool.ts'
 import { Disk } from './disk.ts'
+import { isObject } from './json.ts'
 import { type Model, readAuthModels, resolveModel } from './model.ts'
 import { isHome, type Project } from './project.ts'
 import { Reader } from './reader.ts'
@@ -64,6 +65,17 @@ export class Catalog {
   /** The project's, then the home folder's, then the built-in ones. */
   agents(): ListedAgent[] {
     return this.#trusted('agents', (reader) => listAgents(reader, this.#sources))
+  }
+
+  /** Whether an agent that does not load was meant to be a daemon, as far as can be made out. */
+  mentionsDaemon(name: string): boolean {
+    return this.#trusted(`daemon ${name}`, (reader) =>
+      this.#sources.some(({ folder }) => {
+        const written = reader.salvage(join(folder, 'agents', name, 'agent.json'))
+        const daemon = isObject(written) && isObject(written.modes) && written.modes.daemon
+        return isObject(daemon) && daemon.enabled !== false
+      }),
+    )
   }
 
   checklist(agent: Agent): { path: string; text: string | undefined } {

@@ -1,4 +1,5 @@
 import type { ListedAgent } from '../definitions/agent.ts'
+import type { DaemonSettings } from '../definitions/daemon.ts'
 import { DefinitionError } from '../definitions/error.ts'
 import { DEFAULT_LIMIT, pageOf } from './paging.ts'
 import type { Runtime } from './runtime.ts'
@@ -30,7 +31,16 @@ export function getAgent(runtime: Runtime, name: string): AgentView {
 
 function agentView(runtime: Runtime, listed: ListedAgent): AgentView {
   if ('error' in listed) return { ...listed, description: '', modes: {}, warnings: [] }
-  const { name, description, source, folder, model, modes } = listed.agent
+  const { name, description, source, folder, model } = listed.agent
+  const modes = Object.fromEntries(
+    Object.entries(listed.agent.modes).map(([mode, offer]) => [mode, shown(offer)]),
+  )
   const warnings = warningsAbout(runtime.services, listed.agent)
   return { name, description, source, folder, model, modes, error: null, warnings }
+}
+
+/** A webhook's address and headers are often its credentials. */
+function shown(offer: object): Record<string, unknown> {
+  const { alerts } = offer as Partial<DaemonSettings>
+  return { ...offer, alerts: alerts?.map(({ type, agent }) => ({ type, agent })) }
 }

@@ -7,7 +7,6 @@ import { apply } from '../engine/effects.ts'
 import { amend } from '../engine/lifecycle.ts'
 import { signal } from '../engine/signals.ts'
 import type { Transaction } from '../engine/transaction.ts'
-import { unfinishedIn } from '../engine/waits-for.ts'
 import {
   DAEMONS_ROOT,
   planOf,
@@ -19,7 +18,7 @@ import {
 import { DELIVERY_WORKFLOW } from '../steps/daemon/delivery.ts'
 import { textOf } from '../steps/daemon/incident.ts'
 import { startSchedule } from '../steps/daemon/schedule.ts'
-import { startTick } from '../steps/daemon/tick.ts'
+import { startTick, ticksAhead } from '../steps/daemon/tick.ts'
 import { admit, type Idempotency } from './admit.ts'
 import { runnable } from './create.ts'
 import { RequestError } from './error.ts'
@@ -62,7 +61,9 @@ function listedAgents({ services }: Runtime) {
 
 /** Those that are defined, and those that have a schedule from when they were. */
 async function daemonNames(sql: Sql, runtime: Runtime): Promise<string[]> {
-  const defined = (listedAgents(runtime) ?? []).filter((it) => 'agent' in it && it.agent.daemon)
+  const defined = (listedAgents(runtime) ?? []).filter((it) =>
+    'agent' in it ? it.agent.daemon : runtime.services.catalog.mentionsDaemon(it.name),
+  )
   const scheduled = await sql.all<{ name: string }>(
     `SELECT agent AS name FROM sessions WHERE id >= 'schedule-' AND id < 'schedule.'`,
   )
@@ -124,7 +125,7 @@ async function viewOf(
   }
 }
 
-/** It lasts across restarts. A tick that is under way is left to end. */
+/** It lasts across restarts. A tick that is under way is left to end, and queued slots are dropped. */
 export async function setDaemon(
   runtime: Runtime,
   name: string,
@@ -136,6 +137,10 @@ export async function setDaemon(
   const write = async (tx: Transaction) => {
     await reload(tx, runtime, name)
     await amend(tx, scheduleSessionOf(name), { wanted })
+    const queued = wanted ? [] : (await ticksAhead(tx.sql, name)).slice(1)
+    for (const { id: runId } of queued.filter(({ kind }) => kind === 'slot')) {
+      await apply(tx, { kind: 'cancel', runId }, tickSessionOf(name))
+    }
     const view = await viewOf(tx.sql, runtime, name)
     if (!view) throw new RequestError('not_found', `The daemon ${name} has just been removed.`)
     return view
@@ -166,9 +171,9 @@ export function triggerDaemon(
       // The schedule is what judges a tick, so there has to be one, and it has to be listening.
       await reload(tx, runtime, name)
       await tx.lockSession(tickSessionOf(name))
-      const ahead = await unfinishedIn(tx.sql, tickSessionOf(name))
+      const ahead = await ticksAhead(tx.sql, name)
       const terms = { agent, daemon: standing.daemon, ahead, now: tx.now }
-      const tick = startTick(runtime.services, terms, { kind: 'event', text })
+      const tick = startTick(runtime.services, terms, { kind: 'request', text })
       if (!tick)
         throw new RequestError('session_busy', `${name} has ${ahead.length} ticks waiting already.`)
       for (const effect of tick.effects) await apply(tx, effect, tickSessionOf(name))

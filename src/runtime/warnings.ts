@@ -1,5 +1,6 @@
 // Mistakes that do not keep an agent from running, but that its author would want to know of.
-import type { Agent } from '../definitions/agent.ts'
+import type { Agent, ListedAgent } from '../definitions/agent.ts'
+import { expandKnown } from '../definitions/variables.ts'
 import type { Services } from '../steps/services.ts'
 import { didYouMean, localTools } from '../steps/toolbox.ts'
 
@@ -28,6 +29,32 @@ export function warningsAbout(services: Services, agent: Agent): string[] {
     ...unknown('MCP server', offer.mcpServers),
   ])
   return [
-    ...new Set([...broken.values(), ...skills.problems.map(({ error }) => error), ...misnamed]),
+    ...new Set([
+      ...broken.values(),
+      ...skills.problems.map(({ error }) => error),
+      ...misnamed,
+      ...deadRoutes(services, agent),
+    ]),
   ]
+}
+
+/** Better found now than at the first incident. An address is not quoted, since it may hold a token. */
+function deadRoutes({ catalog }: Services, { daemon }: Agent): string[] {
+  return (daemon?.alerts ?? []).flatMap(({ type, url = '', agent }, index) => {
+    const address = expandKnown(url, catalog.project.env)
+    const takesTasks = (it: ListedAgent) =>
+      it.name === agent && 'agent' in it && it.agent.modes.task
+    const problem = {
+      log: undefined,
+      webhook: /^https?:\/\/(?!.*\$\{)/.test(address)
+        ? undefined
+        : 'its url is no http(s) URL, or names a variable that is not set',
+      agent:
+        type === 'agent' && !catalog.agents().some(takesTasks)
+          ? `no agent "${agent}" takes tasks`
+          : undefined,
+      ably: catalog.settings().ably.enabled ? undefined : 'ably is not enabled in the settings',
+    }[type]
+    return problem ? `alerts[${index}] cannot be delivered: ${problem}.` : []
+  })
 }

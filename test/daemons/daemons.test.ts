@@ -108,6 +108,29 @@ describe('slots', () => {
     expect(pages()).toEqual([])
   })
 
+  test("restarts that never let a tick end alert, and never cut an event's tick short", async () => {
+    const script = (request: any) => (agentOf(request) === 'worker' ? 'Done.' : never())
+    const daemon = { ...EVERY_MINUTE, conflict: 'restart', triggers: ['task.completed'] }
+    const { app, clock, nextSlot, ticks, pages } = await watch(daemon, { script })
+    for (const _ of [1, 2, 3, 4, 5]) await nextSlot(true)
+    expect(pages()).toEqual([expect.stringContaining('restarted before')])
+    await app.task()
+    clock.advance(MINUTE)
+    await eventually(async () => (await ticks()).length === 7)
+    await nextSlot(true)
+    expect((await ticks()).find(({ tags }) => tags[0] === 'event').status).toBe('running')
+  })
+
+  test('stop drops the slots that are queued', async () => {
+    const { app, nextSlot, ticks } = await watch(
+      { ...EVERY_MINUTE, conflict: 'queue' },
+      { script: never },
+    )
+    for (const _ of [1, 2]) await nextSlot(true)
+    await app.post('/daemons/monitor/stop')
+    expect((await ticks()).map(({ status }) => status)).toEqual(['running', 'cancelled'])
+  })
+
   test('a schedule hands over to a new run now and then, and loses nothing by it', async () => {
     const { app, clock, quiet, ticks, pages, nextSlot } = await watch(EVERY_MINUTE, {
       script: () => 'HEARTBEAT_ALERT disk',
@@ -152,6 +175,28 @@ describe('definitions', () => {
         .sort(),
     ).toEqual(['cron', 'never', 'zone'])
     expect((await app.task('Go.', { agent: 'cron' })).status).toBe('completed')
+  })
+
+  test('one that never loaded is listed and alerts, and routes that cannot work are warned of', async () => {
+    const alerts = [
+      { type: 'webhook', url: '${UNSET}', headers: { 'x-token': 'literal' } },
+      { type: 'agent', agent: 'nobody' },
+    ]
+    const { app, view } = await watch(
+      { alerts },
+      { agents: { typo: { modes: { daemon: { conflikt: 'skip' } } } } },
+    )
+    expect(await view('typo')).toMatchObject({
+      status: 'error',
+      error: expect.stringContaining('conflict'),
+    })
+    expect(app.logs.find(({ alert }) => alert).alert.agent).toBe('typo')
+    const agent = await app.get('/agents/monitor')
+    expect(agent.warnings).toEqual([
+      expect.stringContaining('alerts[0]'),
+      expect.stringContaining('"nobody"'),
+    ])
+    expect(JSON.stringify(agent)).not.toContain('literal')
   })
 
   test('adding, editing, breaking and removing one take effect without a restart', async () => {
@@ -226,6 +271,16 @@ describe('verdicts', () => {
     ['No errors, but disk is at 97%.\nHEARTBEAT_OK', 'alert'],
     ['The API is not responding.\nHEARTBEAT_OK', 'alert'],
     ['HEARTBEAT_OK\nHEARTBEAT_ALERT disk', 'alert'],
+    ['HEARTBEAT_OK. The issue is resolved.', 'ok'],
+    ['The disk is not full, and nothing is wrong.\nHEARTBEAT_OK No issues found.', 'ok'],
+    ['HEARTBEAT_OK. Problems found.', 'alert'],
+    ['HEARTBEAT_OK - no services are running', 'alert'],
+    ['HEARTBEAT_OK. No checks passed.', 'alert'],
+    ['No response from the database. HEARTBEAT_OK', 'alert'],
+    ['I was not able to run the check. HEARTBEAT_OK', 'alert'],
+    ['I did not get an answer and the server is down. HEARTBEAT_OK', 'alert'],
+    ['API returned 503. HEARTBEAT_OK', 'alert'],
+    ['This is not HEARTBEAT_OK', 'alert'],
     ['All good!', 'none'],
     ['<think>HEARTBEAT_OK', 'none'],
   ])('%j is %s', (reply, kind) => expect(verdictOf(reply).kind).toBe(kind))
@@ -240,6 +295,19 @@ describe('verdicts', () => {
       kind: 'alert',
       isNew: false,
       text: 'New users fail',
+    })
+  })
+
+  test.each([
+    'NEW_RELIC_KEY has expired',
+    '\nNEW ORDERS are stuck',
+    '-5 C outside',
+    '.env is public',
+  ])('%j is neither new nor cut', (text) => {
+    expect(verdictOf(`HEARTBEAT_ALERT: ${text}`)).toEqual({
+      kind: 'alert',
+      isNew: false,
+      text: text.trim(),
     })
   })
 
@@ -343,6 +411,45 @@ describe('alerts', () => {
       expect((await ticks())[0].status).toBe(status)
     }
     expect(pages()).toHaveLength(1)
+  })
+
+  test('a second outage alerts, though skipped ticks gave no OK after the first', async () => {
+    const options = { script: () => ({ status: 401 }), files: { news: '' } }
+    const { app, nextSlot, pages } = await watch(
+      { cron: '0 * * * *', precheck: 'cat news' },
+      options,
+    )
+    for (const news of ['x', 'x', '', 'x']) {
+      app.write({ news })
+      await nextSlot()
+    }
+    expect(pages()).toEqual([expect.stringContaining('401'), expect.stringContaining('401')])
+  })
+
+  test('a waiting alert follows its route when another is removed, the daemon blinks, or the URL is mended', async () => {
+    const [other, down, mended] = [
+      await startWebhook(),
+      await startWebhook(Array(9).fill(500)),
+      await startWebhook(),
+    ]
+    const routes = (...hooks: { url: string }[]) => ({
+      alerts: hooks.map(({ url }) => ({ type: 'webhook', url })),
+    })
+    const { app, clock, quiet, redefine } = await watch(routes(other, down), {
+      script: () => 'HEARTBEAT_ALERT disk',
+    })
+    await app.post('/daemons/monitor/trigger')
+    for (const edit of [
+      () => redefine(routes(down)),
+      () => redefine({ enabled: false }),
+      () => redefine(routes(mended)),
+    ]) {
+      await quiet()
+      edit()
+      clock.advance(MINUTE)
+    }
+    await quiet()
+    expect([other, down, mended].map(({ attempts }) => attempts.length)).toEqual([1, 3, 1])
   })
 
   test("a precheck's script is protected from the agents", async () => {

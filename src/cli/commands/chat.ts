@@ -17,6 +17,7 @@ export const chat = withClient(async (client, invocation) => {
   if (isInteractive()) tell(`Chatting with ${name}. Ctrl-C stops an answer, Ctrl-D leaves.`, 'dim')
 
   let sessionId = invocation.text('session')
+  if (sessionId !== undefined) await client.get(`/sessions/${encodeURIComponent(sessionId)}`)
   let exit = EXIT.done
   const lines = isInteractive()
     ? typedLines()
@@ -27,7 +28,13 @@ export const chat = withClient(async (client, invocation) => {
     const turn = await client.post<RunView>(`${path}/chat`, request, { wait: 0 })
     sessionId = turn.sessionId
     const cancel = () => void client.post(runPath(turn.id, 'cancel')).catch(() => {})
-    exit = await report(client, invocation, await interruptible(cancel, () => follow(client, turn)))
+    const code = await report(
+      client,
+      invocation,
+      await interruptible(cancel, () => follow(client, turn)),
+    )
+    // A later line may answer what a turn needed, but it does not undo a failure.
+    if (exit !== EXIT.failed) exit = code
   }
   if (sessionId)
     tell(`To go on later: ${invocation.suggest('chat', name, '--session', sessionId)}`, 'dim')

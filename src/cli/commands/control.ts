@@ -71,9 +71,12 @@ function resumeOne(client: Client, invocation: Invocation): Promise<number> {
 
 async function resumeAll(client: Client, invocation: Invocation): Promise<number> {
   const parked = (await client.all<RunView>('/runs', { status: 'waiting' })).filter(({ waiting }) =>
-    ['paused', 'crash_loop', 'retries_exhausted', ...(client.hosted ? ['backoff'] : [])].includes(
-      waiting?.reason ?? '',
-    ),
+    [
+      'paused',
+      'crash_loop',
+      'retries_exhausted',
+      ...(client.hosted ? ['backoff', 'sleep', 'agent'] : []),
+    ].includes(waiting?.reason ?? ''),
   )
   // With no server, nothing else would advance the runs that a crash left.
   for (const status of client.hosted ? ['running', 'pending'] : []) {

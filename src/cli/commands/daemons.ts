@@ -16,6 +16,12 @@ export function daemons(invocation: Invocation): Promise<number | void> {
   const path = `/daemons/${encodeURIComponent(name)}/${action}`
   const body = payload === undefined ? undefined : dataOf(payload)
   return withClient(async (client) => {
+    if (action === 'trigger' && client.hosted) {
+      tell(
+        `Its verdict is acted on, and any alert sent, once a server runs: ${invocation.suggest('start')}`,
+        'yellow',
+      )
+    }
     if (action === 'trigger')
       return seeThrough(client, invocation, await client.post<RunView>(path, body))
     const daemon = await client.post<DaemonView>(path)

@@ -38,6 +38,8 @@ export interface ScheduleState {
   lastTick?: LastTick
   /** The tick that is waiting for a person, and since when. */
   blocked?: { runId: string; since: number }
+  /** Ticks in a row that a restart has cut short. */
+  restarts?: number
   /** The latest runs that triggered a tick by running out of retries, which they do again and again. */
   exhausted: string[]
 }

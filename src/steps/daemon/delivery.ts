@@ -34,23 +34,31 @@ export interface Alert {
 }
 
 interface DeliveryState {
-  /** A document: the alert, and its route as it was written when the alert arose. */
+  /** A document. */
   parcel: string
-  /** Which of the daemon's routes of that type it is. */
-  ordinal: number
   attempts: number
 }
 
+interface Parcel {
+  alert: Alert
+  /** The daemon's routes of one type, as they were written when the alert arose, and which it takes. */
+  routes: Route[]
+  ordinal: number
+}
+
+/** How long alerts are still tried for a daemon that has been removed, or is just being saved. */
+const ORPHANED_MS = 24 * 60 * 60_000
 const TIMEOUT_MS = 30_000
 const LONGEST_PAUSE_MS = 5 * 60_000
 
 export function deliveriesOf(services: Services, alert: Alert, agent: Agent | undefined): Effect[] {
   const routes: Route[] = agent?.daemon?.alerts ?? [{ type: 'log' }]
-  return routes.flatMap((route, index) => {
-    const ordinal = routes.slice(0, index).filter(({ type }) => type === route.type).length
-    const sessionId = `alerts-${route.type}-${ordinal}-${alert.agent}`
-    const document = toDocument({ alert, route }, (json) => services.secrets().redact(json))
-    const state: DeliveryState = { parcel: document.hash, ordinal, attempts: 0 }
+  return routes.flatMap((route) => {
+    const alike = routes.filter(({ type }) => type === route.type)
+    const parcel: Parcel = { alert, routes: alike, ordinal: alike.indexOf(route) }
+    const sessionId = `alerts-${route.type}-${parcel.ordinal}-${alert.agent}`
+    const document = toDocument(parcel, (json) => services.secrets().redact(json))
+    const state: DeliveryState = { parcel: document.hash, attempts: 0 }
     const run = { workflow: DELIVERY_WORKFLOW, agent: alert.agent, sessionId, rootId: DAEMONS_ROOT }
     return [
       ...backgroundRun(services, { ...run, step: 'deliver', state, urgent: true }),
@@ -64,29 +72,27 @@ export function deliveryWorkflow(services: Services): Workflow<DeliveryState> {
     state: DeliveryState,
     context: StepContext,
   ): Promise<StepResult<DeliveryState>> {
-    const { alert, route: written } = (await context.document(state.parcel)) as {
-      alert: Alert
-      route: Route
-    }
-    // The route is read again, so that mending a wrong address frees the alerts that wait for it.
+    const parcel = (await context.document(state.parcel)) as Parcel
+    const { alert } = parcel
     const standing = standingOf(services.catalog, alert.agent, {})
-    const routes = 'daemon' in standing ? standing.daemon?.alerts : undefined
-    const route = routes
-      ? routes.filter(({ type }) => type === written.type)[state.ordinal]
-      : written
+    const route = routeNow(parcel, 'daemon' in standing ? standing.daemon?.alerts : undefined)
+    const drop = (why: string) => {
+      services.log.error({ alert }, `alert dropped: ${why}`)
+      return next('close', state, { failed: true, detail: { error: why } })
+    }
+    if (!route) return drop('its route has been removed')
     try {
-      return next('close', state, {
-        effects: route ? await carry(services, context, route, alert) : [],
-      })
+      return next('close', state, { effects: await carry(services, context, route, alert) })
     } catch (cause) {
       const error = services.secrets().redact(messageOf(cause))
       const attempts = state.attempts + 1
       services.log.warn(
-        { alertId: alert.id, route: written.type, attempts, error },
+        { alertId: alert.id, route: route.type, attempts, error },
         'alert not delivered',
       )
-      if (standing.status === 'absent')
-        return next('close', state, { failed: true, detail: { error } })
+      const orphaned =
+        standing.status === 'absent' && context.clock.now() - Date.parse(alert.at) > ORPHANED_MS
+      if (orphaned) return drop('its daemon has been removed')
       const until = context.clock.now() + Math.min(1000 * 2 ** state.attempts, LONGEST_PAUSE_MS)
       return wait(
         'deliver',
@@ -108,6 +114,18 @@ export function deliveryWorkflow(services: Services): Workflow<DeliveryState> {
     },
     closing: (state) => state,
   }
+}
+
+/** The route is read again, so that mending a wrong address frees the alerts that wait for it. */
+function routeNow({ routes, ordinal }: Parcel, present: Route[] | undefined): Route | undefined {
+  const written = routes[ordinal]
+  if (!present) return written
+  const sameAs = (a?: Route) => (b: Route) =>
+    a?.type === b.type && a.url === b.url && a.agent === b.agent
+  const added = present.filter(
+    (route) => route.type === written?.type && !routes.some(sameAs(route)),
+  )
+  return present.find(sameAs(written)) ?? added[0]
 }
 
 async function carry(

@@ -5,8 +5,11 @@ export interface Incident {
   /** What the model reported, if it did. */
   reported?: string
   /** Why the check itself is not working, if it is not. */
-  broken?: { cause: string; text: string }
+  broken?: { cause: string; text: string; at: number; unseen?: boolean }
 }
+
+/** A fault that skipped ticks have hidden for this long has presumably been over in between. */
+const FORGOTTEN_MS = 60 * 60_000
 
 export type Finding =
   | { kind: 'ok' }
@@ -37,20 +40,25 @@ export function afterFinding(
         : {}
     case 'alert': {
       const { text, isNew } = finding
-      const known = incident?.reported !== undefined && !isNew
+      const known = incident?.reported !== undefined && (!isNew || text === incident.reported)
       if (known) return { incident: { since, reported: incident.reported } }
       return { incident: { since, reported: text }, notice: { kind: 'alert', text } }
     }
     case 'broken': {
       const { cause, text } = finding
-      if (incident?.broken?.cause === cause) return { incident }
+      const before = incident?.broken
+      const known = before?.cause === cause && !(before.unseen && now - before.at >= FORGOTTEN_MS)
+      const broken = { cause, text: known ? before.text : text, at: now }
       return {
-        incident: { ...incident, since, broken: { cause, text } },
-        notice: { kind: 'alert', text },
+        incident: { ...incident, since, broken },
+        notice: known ? undefined : { kind: 'alert', text },
       }
     }
     case 'skipped':
-      if (!incident?.broken || !finding.cures.includes(incident.broken.cause)) return { incident }
+      if (!incident?.broken) return { incident }
+      if (!finding.cures.includes(incident.broken.cause)) {
+        return { incident: { ...incident, broken: { ...incident.broken, unseen: true } } }
+      }
       if (incident.reported === undefined) return afterFinding(incident, { kind: 'ok' }, now)
       return { incident: { since, reported: incident.reported } }
   }

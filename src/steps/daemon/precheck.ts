@@ -36,7 +36,7 @@ export const precheck: AgentStep = {
 
     const limit = resultLimitOf(frame)
     const { state: schedule } = await context.read((sql) => readSchedule(sql, agent.name))
-    const found = await check(frame, daemon, schedule?.incident?.reported !== undefined)
+    const found = await check(frame, daemon, schedule?.incident !== undefined)
     if ('problem' in found) return fail('precheck_failed', `The precheck ${found.problem}`)
     if (state.tick.scheduled && found.output === '') return skip('The precheck printed nothing.')
 

@@ -7,23 +7,15 @@ import { toDocument } from '../../engine/documents.ts'
 import { holdupOf } from '../../engine/holdup.ts'
 import { readRun, type Run } from '../../engine/records.ts'
 import type { Sighting } from '../../engine/signals.ts'
-import { unfinishedIn, type Link } from '../../engine/waits-for.ts'
 import type { Effect, StepContext } from '../../engine/workflow.ts'
 import type { Services } from '../services.ts'
 import type { AgentState } from '../state.ts'
 import { outputText } from '../task-report.ts'
-import {
-  planOf,
-  standingOf,
-  tickSessionOf,
-  type LastTick,
-  type ScheduleState,
-  type Standing,
-} from './daemon.ts'
+import { planOf, standingOf, type LastTick, type ScheduleState, type Standing } from './daemon.ts'
 import { deliveriesOf } from './delivery.ts'
 import { afterFinding, type Finding } from './incident.ts'
 import { EMPTY_CHECKLIST } from './precheck.ts'
-import { startTick, type Occasion } from './tick.ts'
+import { startTick, ticksAhead, type Ahead, type Occasion } from './tick.ts'
 import { needOf, occasionOf, topicsOf } from './triggers.ts'
 import { verdictOf } from './verdict.ts'
 
@@ -34,6 +26,8 @@ const GRACE_MS = 10_000
 const STUCK_MS = 60 * 60_000
 const TEXT_CHARS = 700
 const ALERT_CHARS = 8000
+/** Ticks in a row that a restart may cut short before that counts as no check at all. */
+const MOST_RESTARTS = 3
 const MOST_EXHAUSTED = 50
 
 export class Round {
@@ -47,7 +41,7 @@ export class Round {
   readonly #standing: Standing
   /** As it is now, or as it last loaded. */
   #agent: Agent | undefined
-  #ahead: Link[] = []
+  #ahead: Ahead[] = []
 
   constructor(services: Services, context: StepContext, state: ScheduleState) {
     this.#services = services
@@ -61,12 +55,13 @@ export class Round {
   async begin(): Promise<void> {
     const standing = this.#standing
     const { name, definition, plan } = this.state
-    this.#ahead = await this.#context.read((sql) => unfinishedIn(sql, tickSessionOf(name)))
+    this.#ahead = await this.#context.read((sql) => ticksAhead(sql, name))
     if ('agent' in standing && standing.agent) this.#remember(standing.agent)
     else if (definition) this.#agent = (await this.#context.document(definition)) as Agent
     this.state.plan = planOf(standing)
     // An agent that does not load keeps its slots, so that a slot which it cannot serve alerts.
-    if (this.state.plan === plan || (standing.status === 'error' && !standing.agent)) return
+    if (this.state.plan === plan || (standing.status === 'error' && !standing.agent && definition))
+      return
 
     const daemon = standing.status === 'running' ? standing.daemon : undefined
     this.state.nextAt = daemon ? slotAfter(daemon, this.#now) : null
@@ -82,6 +77,7 @@ export class Round {
     const { id, outcome } = run
 
     if (outcome.status === 'cancelled') return this.#record(id, 'cancelled', '')
+    this.state.restarts = 0
     if (outcome.status === 'failed')
       return this.#break(outcome.error.code, outcome.error.message, id)
     if (tick.skipped) {
@@ -183,9 +179,13 @@ export class Round {
     )
     if (!tick) return 'crowded'
     this.effects.push(...tick.effects)
-    const kept = standing.daemon.conflict === 'restart' ? [] : this.#ahead
-    this.#ahead = [...kept, { id: tick.id, agent: this.state.name }]
+    const kept = this.#ahead.filter((it) => !tick.replaced.includes(it))
+    this.#ahead = [...kept, { id: tick.id, kind: occasion.kind }]
     this.notes.push(`started ${tick.id}`)
+    if (tick.replaced.length > 0) this.state.restarts = (this.state.restarts ?? 0) + 1
+    if (tick.replaced.length > 0 && this.state.restarts === MOST_RESTARTS) {
+      this.#break('stuck', 'Each tick is restarted before it can give a verdict.', tick.id)
+    }
     return 'started'
   }
 

@@ -8,24 +8,41 @@ export type Verdict =
 const THINKING = /<(think|thinking|thought|reasoning)>[^]*?(<\/\1>|$)/gi
 const MARKUP = /<\/?[a-z][\w-]{0,20}>|```\w*|[*`#>_]/gi
 /** Markup at either end of a text. Within an alert, the same characters may well be its words. */
-const EDGES = /^(?:[\s*`_:.,–—-]|<\/?\w{1,20}>)+|(?:[\s*`]|<\/?\w{1,20}>){1,40}$/g
-const ALERT = /HEARTBEAT[_ -]ALERT(?![A-Za-z])([\s*`_:(–—-]{1,10}NEW(?![A-Za-z])\)?)?/
+const EDGES = /^(?:[\s*`:,–—]|[_.-]+(?=\s|$)|<\/?\w{1,20}>)+|(?:[\s*`]|<\/?\w{1,20}>){1,40}$/g
+const ALERT =
+  /HEARTBEAT[_ -]ALERT(?![A-Za-z])([ *`_:(–—-]{1,10}NEW(?![A-Za-z\d]|[_-][A-Za-z\d])\)?)?/
 const OK = /HEARTBEAT[_ -]OK(?![A-Za-z])/
 
-/** All that may follow an OK without its being a report of something. */
-const REASSURING = new Set(
-  `a all and are as check checked checks clear everything expected fine found good green healthy here
-  is issue issues look looks no nominal normal normally nothing ok okay operating operational pass
-  passed problem problems report running service services system systems the to up well`.split(
-    /\s+/,
-  ),
+const anyOf = (words: string) => `(?:${words.trim().split(/\s+/).join('|').replaceAll('_', ' ')})`
+
+const BAD = anyOf(`errors? issues? problems? fail\\w* warnings? alerts? incidents? critical outages?
+  down unreachable unavailable unhealthy degraded crash\\w* timed_out full exceed\\w* expired? missing
+  denied wrong unusual anomal\\w+ trouble`)
+const GOOD =
+  anyOf(`ok okay good fine well clear green healthy normal normally nominal operational up
+  running passed resolved recovered fixed over back_to_normal as_expected in_order within_limits`)
+const NEGATION = "(?:no|not|nothing|none|never|without|cannot|unable|\\w+n['’]t)"
+
+/** "No errors or failures", "is not full", "0 failed", "errors: none", "the issue is resolved". */
+const TROUBLE_DENIED = new RegExp(
+  [
+    `\\b(?:${NEGATION}|zero|0) (?:(?!and |but |because )\\w+ ){0,2}${BAD}(?:,? (?:or|and|nor) ${BAD})*\\b`,
+    `\\b${BAD}: (?:none|0)\\b`,
+    `\\b${BAD} (?:is|are|was|has|have)(?: now| been)* (?:resolved|cleared|fixed|over|gone)\\b`,
+    `\\b(?:nothing|no) (?:new|to report|to do|changes?|actions?|needs attention)\\b`,
+  ].join('|'),
+  'gi',
 )
-/** Before an OK, a model is thinking aloud. That is harmless unless it names trouble. */
-const TROUBLE =
-  /\b(but|however|although|except|warning|critical|alert|errors?|fail\w*|down|outage|unreachable|unavailable|unhealthy|degraded|crash\w*|timed out|full|exceed\w*|expired?|unable|cannot|could ?n[o']t|can't|denied|not (?:ok|running|responding|healthy))\b|\b(?:9\d|100) ?% (?:used|usage)|\b(?:disk|memory|cpu)\b[^.\n]{0,20}\b(?:9\d|100) ?%/i
-/** "No errors or failures", "0 failed", "errors: none". */
-const DENIED_TROUBLE =
-  /\b(?:no|not|nothing|none|without|zero|0)\b(?! (?:ok|running|responding|healthy))(?:(?!\bbut\b)[^.;,\n]){0,60}|\b\w+: (?:none|0)\b/gi
+const TROUBLE = new RegExp(
+  `\\b(?:${BAD}|${NEGATION}|but|however|although|except)\\b|\\b(?:http|status|returned|answered) [45]\\d\\d\\b|\\b(?:disk|memory|cpu)\\b[^.\\n]{0,20}\\b(?:9\\d|100) ?%`,
+  'i',
+)
+/** Words that report nothing, once every denial of trouble has been taken out. */
+const HARMLESS = new RegExp(
+  `\\b(?:${GOOD}|${anyOf(`a all and are at again been checks? checked detected everything found has have
+    here is look looks needed now operating required seems services? systems? the there were was`)})\\b`,
+  'gi',
+)
 
 export function verdictOf(reply: string): Verdict {
   const text = reply
@@ -36,28 +53,21 @@ export function verdictOf(reply: string): Verdict {
   const alert = ALERT.exec(text)
   if (alert) {
     const [before, after] = around(text, alert).map((side) => side.replace(EDGES, ''))
-    return {
-      kind: 'alert',
-      text: after || before || 'No details were given.',
-      isNew: Boolean(alert[1]),
-    }
+    const isNew = Boolean(alert[1])
+    return { kind: 'alert', text: after || before || 'No details were given.', isNew }
   }
 
   const ok = OK.exec(text)
   if (!ok) return { kind: 'none', text }
-  const [before, after] = around(text, ok)
-  const words =
-    after
-      .replace(OK, '')
-      .replace(MARKUP, '')
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu) ?? []
-  const quiet =
-    words.every((word) => REASSURING.has(word)) &&
-    !TROUBLE.test(before.replace(MARKUP, '').replace(DENIED_TROUBLE, ''))
+  // Before an OK a model is thinking aloud, which is harmless unless it names trouble. After one,
+  // whatever is not plainly reassuring is a report of something.
+  const [before = '', after = ''] = around(text, ok).map((side) =>
+    side.replace(OK, '').replace(MARKUP, '').replace(TROUBLE_DENIED, ''),
+  )
+  const quiet = !TROUBLE.test(before) && !/[\p{L}\p{N}]/u.test(after.replace(HARMLESS, ''))
   return quiet ? { kind: 'ok' } : { kind: 'alert', text, isNew: false }
 }
 
-function around(text: string, match: RegExpExecArray): [before: string, after: string] {
+function around(text: string, match: RegExpExecArray): string[] {
   return [text.slice(0, match.index).trim(), text.slice(match.index + match[0].length).trim()]
 }
