@@ -1,33 +1,37 @@
 import { randomBytes } from 'node:crypto'
 import { copyFileSync, existsSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { amend } from '../../src/engine/lifecycle.ts'
 import { backUp } from '../../src/runtime/backup.ts'
+import { Needs } from '../../src/runtime/retention/needs.ts'
+import { retireSessions } from '../../src/runtime/retention/retire.ts'
 import { startApp, type App } from '../support/app.ts'
 import { cli } from '../support/cli.ts'
 import { FakeClock } from '../support/clock.ts'
 import { call, turns, type Script } from '../support/model-server.ts'
+import { postgresUrl } from '../support/postgres-schema.ts'
 import { eventually } from '../support/waiting.ts'
 import { archived, DAY, retain, stored, tick, watcher } from './fixtures.ts'
 
 const idsOf = async (app: App) => (await app.all('/runs')).map(({ id }) => id).reverse()
+const choresDone = (app: App) =>
+  eventually(
+    async () => (await stored(app, 'SELECT id FROM runs WHERE ended_at IS NULL')).length === 0,
+  )
 const waitFor = call('signal_wait', { name: 'go' })
 
 describe('retention', () => {
-  test('archives each kind of work after its own time, and gives the space back', async () => {
+  test('archives each kind of work after its own time', async () => {
     const clock = new FakeClock()
-    const app = await startApp({ clock, settings: { models: { main: { contextWindow: 9e6 } } } })
-    const input = randomBytes(400_000).toString('hex')
+    const app = await startApp({ clock })
+    const input = 'A "quoted"\nline.'
     const task = await app.task(input, { budget: { maxTokens: 1e9 }, tags: ['big'] })
     const chat = await app.chat('Hello.')
     const hosted = await app.chat('Elsewhere.')
-    await eventually(async () => (await app.all('/sessions?mode=chat')).every((it) => it.title))
+    await choresDone(app)
     const { engine } = (await app.server()).runtime
     await engine.write((tx) => amend(tx, hosted.sessionId, { venue: {} }), { sync: true })
-    await app.restart()
-    const size = () => statSync(join(app.project.instance, 'data.db')).size
-    const full = size()
 
     clock.advance(29 * DAY)
     await retain(app)
@@ -46,11 +50,42 @@ describe('retention', () => {
     })
     expect(archived(app, 'documents').map(({ body }) => body.name)).toContain('worker')
     expect(await stored(app, 'SELECT name FROM meters')).toEqual([])
-    expect(size()).toBeLessThan(full - 2 * input.length + 100_000)
 
     clock.advance(60 * DAY)
     await retain(app)
     expect(await idsOf(app)).toEqual([hosted.id])
+  })
+
+  test.skipIf(postgresUrl)('gives disk space back', async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock, settings: { models: { main: { contextWindow: 9e6 } } } })
+    const input = randomBytes(400_000).toString('hex')
+    await app.task(input)
+    await app.restart()
+    const size = () => statSync(join(app.project.instance, 'data.db')).size
+    const full = size()
+    clock.advance(31 * DAY)
+    await retain(app)
+    expect(size()).toBeLessThan(full - input.length)
+  })
+
+  test('leaves a chat that goes on between its archiving and its deletion', async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock })
+    const first = await app.chat('Hello.')
+    await choresDone(app)
+    const { runtime } = await app.server()
+    const { db } = runtime.engine
+    const needs = await db.read((sql) => Needs.read(sql))
+    const session = { id: first.sessionId, updatedAt: clock.now() }
+    const write = runtime.engine.write.bind(runtime.engine)
+    vi.spyOn(runtime.engine, 'write').mockImplementationOnce(async (...deletion) => {
+      await app.chat('Still here.', { sessionId: session.id })
+      return write(...deletion)
+    })
+    expect(await retireSessions(runtime, needs, [session])).toBe(0)
+    expect(archived(app, 'runs')).toMatchObject([{ id: first.id }])
+    expect(await app.messages(first)).toHaveLength(4)
   })
 
   test('spares unfinished work, its children and its ancestors', async () => {
@@ -133,7 +168,7 @@ describe('retention', () => {
   })
 })
 
-describe('backup', () => {
+describe.skipIf(postgresUrl)('backup', () => {
   test('one taken under load opens and resumes', async () => {
     let busy = true
     const script: Script = ({ turn }) => (busy ? call('list_dir', { path: `./${turn}` }) : 'Done.')

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
+import { createRequire } from 'node:module'
 import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
@@ -7,7 +8,10 @@ import { startApp, type AppOptions } from '../support/app.ts'
 import { call, turns } from '../support/model-server.ts'
 import { accessTo } from './fixtures.ts'
 
-test('metrics count from the start, and once however often they are scraped', async () => {
+const isLoaded = (name: string) =>
+  Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes(name))
+
+test('with nothing loaded until a scrape, metrics count from the start, and once however often they are scraped', async () => {
   const usage = { prompt_tokens: 100, completion_tokens: 7 }
   const app = await startApp({ script: () => ({ text: 'Done.', usage }) })
   const { url, secret } = await accessTo(app)
@@ -18,7 +22,9 @@ test('metrics count from the start, and once however often they are scraped', as
     return (await response.text()).split('\n')
   }
   await app.task()
+  expect(['prom-client', '@opentelemetry'].filter(isLoaded)).toEqual([])
   await scrape()
+  expect(isLoaded('prom-client')).toBe(true)
   await app.task()
   expect(await scrape()).toEqual(
     expect.arrayContaining([
@@ -71,6 +77,7 @@ describe('traces', () => {
     await app.settled(await app.act(run, 'signals/go', {}))
     await app.restart()
 
+    expect(isLoaded('@opentelemetry')).toBe(true)
     expect(posts.length).toBeGreaterThanOrEqual(2)
     const spans = posts.flatMap(
       ({ body }) => JSON.parse(String(body)).resourceSpans[0].scopeSpans[0].spans,

@@ -2,7 +2,7 @@
 import Database from 'better-sqlite3'
 import type { RunView } from '../../../dist/runtime/views.js'
 import { median, printTable, target, timings } from '../figures.ts'
-import { Instance } from '../instance.ts'
+import { cpuOf, Instance } from '../instance.ts'
 import { startModel } from '../model.ts'
 
 const RUNS = 100_000
@@ -86,12 +86,18 @@ export default async function lists(): Promise<void> {
     console.log(`Seeded in ${(seeding / 1000).toFixed(1)} s.\n`)
     await instance.start()
 
-    const rows: [string, number, number][] = []
+    const rows: [string, number, number, number][] = []
     for (const path of PATHS) {
+      const cpu = cpuOf(instance.pid)
       const times = await timings(ROUNDS, () => instance.get(path))
-      rows.push([path.replace(/_0+/g, '_'), times[0] ?? NaN, median(times)])
+      rows.push([
+        path.replace(/_0+/g, '_'),
+        times[0] ?? NaN,
+        median(times),
+        (cpuOf(instance.pid) - cpu) / ROUNDS,
+      ])
     }
-    printTable(['GET', 'first, ms', 'median, ms'], rows)
+    printTable(['GET', 'first, ms', 'median, ms', 'server CPU, ms'], rows)
     target('the slowest median, in ms', Math.max(...rows.map(([, , ms]) => ms)), { atMost: 20 })
   } finally {
     await instance.remove()
