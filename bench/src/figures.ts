@@ -37,3 +37,9 @@ export function target(
   console.log(`${met ? 'met   ' : 'MISSED'} ${what}: ${Number(measured.toPrecision(3))} (${limit})`)
   if (!met) process.exitCode = 1
 }
+
+/** A target of none at all, which shows the first few if there are any. */
+export function none(what: string, found: unknown[]): void {
+  target(what, found.length, { atMost: 0 })
+  for (const it of found.slice(0, 3)) console.log(`       ${JSON.stringify(it).slice(0, 1500)}`)
+}

@@ -42,6 +42,6 @@ export async function startModel(script: (request: Buffer) => Said | Promise<Sai
   await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening')
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
   }
 }

@@ -28,8 +28,9 @@ async function rationedModel() {
   /** Resolves to the time at which a request is left unanswered. */
   async function grant(calls: number): Promise<number> {
     granted += calls
-    const [at] = await once(events, 'held', { signal: AbortSignal.timeout(PATIENCE_MS) })
-    return at as number
+    const signal = AbortSignal.timeout(PATIENCE_MS)
+    const [at] = (await once(events, 'held', { signal })) as [number]
+    return at
   }
   return { ...model, grant }
 }
