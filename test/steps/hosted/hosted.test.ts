@@ -205,6 +205,16 @@ describe('trouble', () => {
     expect((await app.chat('[[say Back.]]', { sessionId })).output).toBe('Back.')
   })
 
+  test('a run whose time is up stops its turn', async () => {
+    const clock = new FakeClock()
+    const app = await hosting({}, { clock })
+    const run = await app.start('[[hang]]', { maxDurationSeconds: 5 })
+    await hung(app)
+    clock.advance(5000)
+    expect((await app.settled(run)).error?.code).toBe('max_duration')
+    expect(survivors(app)).toEqual([])
+  })
+
   test('after a SIGKILL the leftover is ended, the session reloaded and told, and there is one reply', async () => {
     const sandbox = await createProject({ agents: { worker: { provider: scripted() } } })
     const first = await serve(sandbox)
@@ -300,7 +310,15 @@ describe('projections', () => {
     ])
   })
 
-  test('message-only: nothing', async () => {
-    expect(await promptsUnder('message-only', 1)).toEqual(['Turn 1'])
+  test('message-only: no brief, but the way to its channel', async () => {
+    const app = await hosting({ projection: 'message-only' })
+    await app.chat('Hello')
+    const { id } = await app.post('/channels', { name: 'room', agents: ['worker'] })
+    await app.post(`/channels/${id}/messages`, { author: 'ann', body: 'Hello' })
+    await app.settled((await app.all('/runs?agent=worker'))[0])
+    const [alone, inChannel] = prompts(app)
+    expect(alone).toBe('Hello')
+    expect(inChannel).toContain('gateway file')
+    expect(inChannel).not.toContain('You are the worker')
   })
 })
