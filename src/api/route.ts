@@ -105,13 +105,16 @@ function bodyFor(schema: TSchema, body: unknown): unknown {
 function typedQuery(schema: TSchema, query: Record<string, unknown>): object {
   const { properties } = schema as TObject
   return Object.fromEntries(
-    Object.entries(query).map(([name, value]) => {
-      const { type } = (properties[name] ?? {}) as { type?: string }
-      const numeric = (type === 'number' || type === 'integer') && /^-?[\d.]+$/.test(String(value))
-      if (type === 'boolean' && (value === 'true' || value === 'false'))
-        return [name, value === 'true']
-      return [name, numeric ? Number(value) : value]
-    }),
+    Object.entries(query)
+      .filter(([name, value]) => name !== 'cursor' || value !== '')
+      .map(([name, value]) => {
+        const { type } = (properties[name] ?? {}) as { type?: string }
+        const numeric =
+          (type === 'number' || type === 'integer') && /^-?[\d.]+$/.test(String(value))
+        if (type === 'boolean' && (value === 'true' || value === 'false'))
+          return [name, value === 'true']
+        return [name, numeric ? Number(value) : value]
+      }),
   )
 }
 

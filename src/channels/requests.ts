@@ -1,9 +1,8 @@
-// What people do with channels. Each write is on disk when it returns.
-import { realpathSync } from 'node:fs'
 import { modeOf } from '../definitions/agent.ts'
-import { isFolder, resolvePath } from '../definitions/project.ts'
 import { admit, type Idempotency } from '../runtime/admit.ts'
 import { attach } from '../runtime/attachments.ts'
+// What people do with channels. Each write is on disk when it returns.
+import { folderOf } from '../runtime/create.ts'
 import { RequestError } from '../runtime/error.ts'
 import { topic } from '../runtime/listeners.ts'
 import { DEFAULT_LIMIT, pageOf, where } from '../runtime/paging.ts'
@@ -48,14 +47,6 @@ export async function createChannel(runtime: Runtime, request: ChannelRequest, o
     }
   })
   return showChannel(runtime, id)
-}
-
-function folderOf({ services }: Runtime, workspace: string | undefined): string {
-  const { root, env } = services.catalog.project
-  if (workspace === undefined) return root
-  const path = resolvePath(root, workspace, env)
-  if (isFolder(path)) return realpathSync.native(path)
-  throw new RequestError('invalid_request', `workspace: ${path} is not a folder.`)
 }
 
 function assertPeople({ services }: Runtime, agents: string[], people: string[]): void {

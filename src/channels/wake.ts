@@ -10,6 +10,7 @@ import { runnable } from '../runtime/create.ts'
 import { NO_HERITAGE } from '../steps/launch.ts'
 import { send } from '../steps/mail.ts'
 import type { AgentState } from '../steps/state.ts'
+import { MAX_HOPS } from '../steps/team.ts'
 import type { Room } from './channel.ts'
 import { lastSeq, readRange } from './messages.ts'
 import { markSeen, seenAt, sessionIdOf, type Seat } from './seat.ts'
@@ -19,7 +20,6 @@ import { amendTurn, insertTurn, readTurn, type Turn } from './turn.ts'
 import { catchUp } from './wording.ts'
 import { workspaceOf } from './workspace.ts'
 
-const MAX_HOPS = 32
 const CATCH_UP = 20
 
 /** Who acts. `hops` counts the agents' turns in a row that led to the act. */

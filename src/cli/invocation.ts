@@ -16,12 +16,20 @@ export class Invocation {
     this.#usage = `Usage: ${[brand.command, name, takes].join(' ').trim()}. See --help.`
     try {
       const parsed = parseArgs({
-        args,
+        // An option's name has no space in it. A NUL, which no argument can hold, hides such a dash.
+        args: args.map((arg) => (/^-[^=]*\s/.test(arg) ? `\0${arg}` : arg)),
         options: { ...commonOptions, ...options },
         allowPositionals: true,
       })
-      this.words = parsed.positionals
-      this.#values = parsed.values
+      const shown = (value: unknown) =>
+        typeof value === 'string' ? value.replace('\0', '') : value
+      this.words = parsed.positionals.map((word) => word.replace('\0', ''))
+      this.#values = Object.fromEntries(
+        Object.entries(parsed.values).map(([key, value]) => [
+          key,
+          Array.isArray(value) ? value.map(shown) : shown(value),
+        ]),
+      )
     } catch (error) {
       throw wrongCall(`${messageOf(error)}\n${this.#usage}`)
     }

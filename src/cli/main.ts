@@ -14,7 +14,9 @@ async function main(argv: string[]): Promise<number> {
   const loose = parseArgs({ args: argv, options: commonOptions, strict: false, tokens: true })
   const words = loose.tokens.filter((token) => token.kind === 'positional')
   const saysHelp = words[0]?.value === 'help'
-  const asksHelp = loose.values.help === true || saysHelp
+  // The loose parse would find an -h in any text that starts with a dash, such as a list.
+  const flags = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv
+  const asksHelp = flags.includes('-h') || flags.includes('--help') || saysHelp
   const [first, second] = saysHelp ? words.slice(1) : words
   if (first === undefined) {
     print(loose.values.version ? version : overview())

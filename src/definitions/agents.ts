@@ -62,6 +62,12 @@ function fromFolder(reader: Reader, { name, folder, clash }: NamedFolder, source
   if (!written && reader.files(folder).some((it) => /^agents?\.json(c|5|\.txt)?$/i.test(it))) {
     throw missingFile(reader, folder, MANIFEST)
   }
+  if (written && reader.text(file)?.trim() === '') {
+    throw invalid(
+      file,
+      'is empty, which would lift any restriction that it had. Write {} or delete it',
+    )
+  }
   const settings = settingsOf(conform(AgentFile, written ?? {}, file), file, folder)
 
   const instructions = readInstructions(reader, join(folder, 'AGENT.md'), folder)

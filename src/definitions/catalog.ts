@@ -59,12 +59,20 @@ export class Catalog {
   }
 
   agent(name: string): Agent {
-    return this.#trusted(`agent ${name}`, (reader) => readAgent(reader, this.#sources, name))
+    return this.#trusted(`agent ${name}`, (reader) => {
+      const agent = readAgent(reader, this.#sources, name)
+      this.#learnFrom(agent)
+      return agent
+    })
   }
 
   /** The project's, then the home folder's, then the built-in ones. */
   agents(): ListedAgent[] {
-    return this.#trusted('agents', (reader) => listAgents(reader, this.#sources))
+    return this.#trusted('agents', (reader) => {
+      const listed = listAgents(reader, this.#sources)
+      for (const it of listed) if ('agent' in it) this.#learnFrom(it.agent)
+      return listed
+    })
   }
 
   /** Whether an agent that does not load was meant to be a daemon, as far as can be made out. */
@@ -104,24 +112,32 @@ export class Catalog {
    * may still work. It never throws, as secrets must be kept most of all while errors are logged.
    */
   credentials(): string[] {
-    return this.#oncePerTurn('credentials', () => this.#readCredentials())
+    this.#oncePerTurn('credentials', () => this.#readCredentials())
+    return this.#credentials
   }
 
-  #readCredentials(): string[] {
+  /** A provider's variables and a webhook's headers may be credentials too. */
+  #learnFrom({ provider, daemon }: Agent): void {
+    this.#learn(credentialsIn({ provider, alerts: daemon?.alerts }, this.project.env))
+  }
+
+  #learn(found: string[]): void {
+    const fresh = [...new Set(found)].filter((it) => !this.#credentials.includes(it))
+    if (fresh.length > 0) this.#credentials = [...this.#credentials, ...fresh]
+  }
+
+  #readCredentials(): void {
     const { env } = this.project
     const trusted = isTrusted(this.project)
     this.#remembered(`credentials ${trusted}`, (reader) => {
       const sources = this.#sources.filter(({ kind }) => trusted || kind === 'home')
       const files = [...settingsFiles(sources), ...authFiles(sources)]
       const documents = [...files.map((file) => reader.salvage(file)), this.#flags]
-      const all = new Set([
-        ...this.#credentials,
+      this.#learn([
         ...credentialsInEnvironment(env),
-        ...documents.flatMap((document) => credentialsIn(document, env)),
+        ...documents.flatMap((it) => credentialsIn(it, env)),
       ])
-      if (all.size > this.#credentials.length) this.#credentials = [...all]
     })
-    return this.#credentials
   }
 
   #foldersOf(agentFolder: string): string[] {

@@ -12,7 +12,12 @@ const SECRET_NAME = /auth|key|token|secret|passw|cookie|credential|sig(nature)?$
 const PLACE_NAME = /[_-](file|path|dir|url|uri|sock)$/i
 
 export function credentialsInEnvironment(env: NodeJS.ProcessEnv): string[] {
-  return tidy([env.OPENAI_API_KEY, env[variable('SECRET')], ...inUrl(env.OPENAI_BASE_URL ?? '')])
+  return tidy([
+    env.OPENAI_API_KEY,
+    env.ABLY_API_KEY,
+    env[variable('SECRET')],
+    ...inUrl(env.OPENAI_BASE_URL ?? ''),
+  ])
 }
 
 export function credentialsIn(document: unknown, env: NodeJS.ProcessEnv): string[] {

@@ -86,6 +86,9 @@ function* inValue(value: unknown, path: KeyPath): Generator<Finding> {
     ]
     yield ['command', words.flat().map(asText).join(' ')]
   }
+  if (keyName(path) === 'ably.enabled' && value === true) {
+    yield ['server', 'ably.enabled: opens the whole API on an Ably channel']
+  }
   if (typeof value !== 'string') return
 
   for (const name of variablesIn(value)) yield ['variable', name]

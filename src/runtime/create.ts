@@ -169,7 +169,7 @@ function continued(
   return { id, data: { workspace, allow: [...allow, ...(request.allow ?? [])] } }
 }
 
-function folderOf({ services }: Runtime, workspace: string | undefined): string {
+export function folderOf({ services }: Runtime, workspace: string | undefined): string {
   const { root, env } = services.catalog.project
   if (workspace === undefined) return root
   const path = resolvePath(root, workspace, env)

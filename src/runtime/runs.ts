@@ -2,6 +2,7 @@
 import type { Sql } from '../engine/db.ts'
 import { holdupOf } from '../engine/holdup.ts'
 import { fromJson, readRun, toRun, type Run } from '../engine/records.ts'
+import { verdictOf } from '../steps/daemon/verdict.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { AgentState } from '../steps/state.ts'
 import { RequestError } from './error.ts'
@@ -66,7 +67,7 @@ export function listRuns(runtime: Runtime, query: RunsQuery): Promise<Page<RunVi
 
 async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: string[] }> {
   const { id, agent, mode, sessionId, parentId, outcome, priority } = run
-  const { iterations, usage, progress, forkedFrom = null } = run.state as AgentState
+  const { iterations, usage, progress, tick, forkedFrom = null } = run.state as AgentState
   const { blocker, runIds } = await holdupOf(sql, run)
   const waiting = waitingOf(run, blocker)
   const given = await sql.get<{ input: string; tags: string }>(
@@ -86,6 +87,12 @@ async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: stri
     error: outcome?.status === 'failed' ? outcome.error : null,
     waiting,
     settled: outcome !== null || blocker !== undefined,
+    verdict:
+      tick && outcome?.status === 'completed'
+        ? tick.skipped
+          ? 'skipped'
+          : verdictOf(String(outcome.output)).kind
+        : undefined,
     priority,
     tags: fromJson(given?.tags ?? '[]'),
     iterations,

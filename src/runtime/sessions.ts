@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { typed, type Entry } from '../context/entries.ts'
 import type { Sql } from '../engine/db.ts'
@@ -133,5 +134,9 @@ export async function deleteSession({ engine, services }: Runtime, id: string): 
   }
   await engine.write(write, { sync: true })
   engine.forget(id)
-  await rm(services.attachmentsOf(id), { recursive: true, force: true })
+  // A fork or a child may still read them. Retention then takes them once none is left.
+  const folder = services.attachmentsOf(id)
+  const reader = (sql: Sql) =>
+    sql.get('SELECT id FROM runs WHERE state LIKE ? LIMIT 1', [`%"${id}"%`])
+  if (existsSync(folder) && !(await engine.db.read(reader))) await rm(folder, { recursive: true })
 }

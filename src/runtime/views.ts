@@ -47,6 +47,9 @@ export const RunView = Type.Object(
     settled: Type.Boolean({
       description: 'It has ended, or it or a run that it waits for needs a person.',
     }),
+    verdict: Type.Optional(
+      Type.Enum(['ok', 'alert', 'none', 'skipped'], { description: 'Of a completed tick.' }),
+    ),
     priority: Type.Integer(),
     tags: Type.Array(Type.String()),
     iterations: Type.Integer(),

@@ -69,7 +69,7 @@ function callsAsText({ reply }: Iteration): string {
 
 /** `mask` looks at the fill after tool calls. New messages can fill the window just as well. */
 async function crowds(frame: Frame, newChars: number): Promise<boolean> {
-  if (newChars === 0 || frame.transcript.parts.length === 0) return false
+  if (newChars === 0 || !frame.transcript.prompt) return false
   const { tokens } = await fillOf(frame)
   return tokens + newChars / BYTES_PER_TOKEN >= thresholdOf(frame)
 }

@@ -13,6 +13,9 @@ import type { Frame, Next } from './frame.ts'
 import { afterFault } from './retry.ts'
 import { windowOf } from './window.ts'
 
+/** No model that can call tools has less, so a shorter request was refused for something else. */
+const SMALLEST_WINDOW = 4000
+
 /** `tokens` is our estimate of the refused request. */
 export function afterRefusal(frame: Frame, model: Model, refused: Fault, tokens: number): Next {
   const { transcript } = frame
@@ -28,7 +31,8 @@ export function afterRefusal(frame: Frame, model: Model, refused: Fault, tokens:
   if (from !== undefined) {
     return next('call-model', state, { ...report, effects: [append('withheld', { from })] })
   }
-  if (refused.fault !== 'overflow' && refused.fault !== 'invalid') {
+  const suspect = refused.fault === 'invalid' && tokens >= SMALLEST_WINDOW
+  if (refused.fault !== 'overflow' && !suspect) {
     return afterFault(frame, 'main', refused)
   }
 

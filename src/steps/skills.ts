@@ -90,7 +90,7 @@ function fork(frame: Frame, skill: Skill, args: string, allow: string[]) {
   const agent: Agent = name === frame.agent.name ? frame.agent : reachableAgent(frame, name)
   const model =
     skill.model && Object.hasOwn(catalog.settings().models, skill.model) ? skill.model : agent.model
-  const modes = agent === frame.agent ? { subagent: frame.offer, ...agent.modes } : agent.modes
+  const modes = agent === frame.agent ? { ...agent.modes, subagent: frame.offer } : agent.modes
   const instruction = `Follow this skill. It is already loaded.\n\n${skillText(frame, skill, args)}`
   return spawn(frame, { ...agent, model, modes }, instruction, 'summary', allow)
 }

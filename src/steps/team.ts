@@ -12,7 +12,7 @@ import { consume, mailFor } from './mail.ts'
 import type { Heritage } from './state.ts'
 import { describeTask } from './task-report.ts'
 
-const MAX_HOPS = 32
+export const MAX_HOPS = 32
 
 export function teamOf(frame: Frame): Team {
   const { context } = frame

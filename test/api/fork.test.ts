@@ -154,6 +154,20 @@ describe('a fork', () => {
     expect(app.read('effects')).toBe('0 ')
   })
 
+  test("still has the original's attachments once that is deleted", async () => {
+    const app = await startApp()
+    const run = await app.task('Read it.', {
+      attachments: [{ filename: 'a.txt', data: btoa('attached') }],
+    })
+    const forked = await fork(app, run)
+    await app.send('DELETE', `/sessions/${run.sessionId}`)
+    app.model.script = turns(
+      ({ input }) => call('read_file', { path: /\/\S+a\.txt/.exec(input)![0] }),
+      ({ last }) => last,
+    )
+    expect((await fork(app, forked)).output).toBe('attached')
+  })
+
   test('of a compacted run goes on from the summary, with the input word for word', async () => {
     const settings = { models: { main: { contextWindow: 10_000 } }, context: { masking: false } }
     const app = await startApp({ settings, files: effect, script: counting(30, 'x'.repeat(2000)) })

@@ -74,6 +74,14 @@ test('a failed run exits 1, and one that needs a person exits 3 with the command
   })
 })
 
+test('an input that starts with a dash is text', async () => {
+  const sandbox = await createProject({ script: ({ input }) => input })
+  expect(await cli(sandbox, 'run', 'worker', '- fix the list')).toMatchObject({
+    code: 0,
+    stdout: '- fix the list\n',
+  })
+})
+
 test('chat answers each line, and goes on in a session', async () => {
   const sandbox = await createProject({ script: ({ turn, last }) => `${turn}: ${last}` })
   const first = await launch(sandbox, ['chat', 'worker'], { input: 'one\n\ntwo\n' }).ended

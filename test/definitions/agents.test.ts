@@ -13,6 +13,27 @@ function tool(folder: string, file: object = {}): Files {
   return { [`${folder}/tool.json`]: manifest, [`${folder}/index.js`]: 'throw new Error("ran")' }
 }
 
+test('an empty agent.json is a mistake, and not an agent without restrictions', () => {
+  const { catalog } = sandbox({ 'agents/a/AGENT.md': '', 'agents/a/agent.json': ' \n' })
+  expect(failure(() => catalog.agent('a'))).toMatch(/agent\.json: is empty/)
+})
+
+test("a provider's variables and a webhook's headers are credentials", () => {
+  const alerts = [
+    { type: 'webhook', url: 'http://localhost/', headers: { authorization: 'Bearer of-the-hook' } },
+  ]
+  const agent = {
+    provider: { command: 'x', env: { API_KEY: '${THEIRS}' } },
+    modes: { daemon: { alerts } },
+  }
+  const { catalog } = sandbox(
+    { 'agents/a/AGENT.md': '', 'agents/a/agent.json': agent },
+    { THEIRS: 'of-the-provider' },
+  )
+  catalog.agents()
+  expect(catalog.credentials()).toEqual(expect.arrayContaining(['of-the-hook', 'of-the-provider']))
+})
+
 test('an AGENT.md alone makes an agent, as plain JSON', () => {
   const { catalog, project } = sandbox({
     'agents/a$&b/AGENT.md': '\uFEFFRead $AGENT_FOLDER/notes.\r\nNot $AGENT_FOLDERS.\r\n',

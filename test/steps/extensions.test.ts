@@ -164,6 +164,15 @@ describe('skills', () => {
     expect((await app.settled(endless.waiting!.detail.runId as string)).status).toBe('cancelled')
   })
 
+  test("a skill that forks into the same agent keeps the caller's tool list", async () => {
+    const app = await startApp({
+      agents: { worker: { modes: { task: { tools: ['read_file', 'skill'] }, subagent: {} } } },
+      files: skill('audit', 'Audit.', 'context: fork'),
+    })
+    await app.task('/audit')
+    expect(toolsOf(app.model.requests[0])).toEqual(['read_file', 'result_read', 'skill'])
+  })
+
   test('a loaded skill is never masked, and survives compactions word for word', async () => {
     const body = `Always ${'sign your work. '.repeat(40)}`.trim()
     let asked = 0

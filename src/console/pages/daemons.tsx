@@ -113,7 +113,7 @@ function Ticks({ daemon: { name, lastTick } }: { daemon: Daemon }) {
     <div class="line wrap">
       <nav class="ticks" aria-label="Recent ticks, oldest first">
         {ticks.toReversed().map((tick) => {
-          const { tone, words } = findingOf(tick, lastTick)
+          const { tone, words } = findingOf(tick)
           const label = `${dateTime(tick.createdAt)}: ${words}`
           return (
             <a
@@ -133,19 +133,10 @@ function Ticks({ daemon: { name, lastTick } }: { daemon: Daemon }) {
   )
 }
 
-/** The API gives the verdict of the last tick only. The others are coloured by their own words. */
-function findingOf(tick: Run, last: Daemon['lastTick']): { tone: Tone; words: string } {
-  if (last?.runId === tick.id)
-    return { tone: toneOf(last.verdict), words: last.text || last.verdict }
-  if (tick.status !== 'completed') return standingOf(tick)
-  if (tick.iterations === 0) return { tone: 'plain', words: 'skipped' }
-  const reply = textOf(tick.output)
-  const tone = reply.includes('HEARTBEAT_ALERT')
-    ? 'bad'
-    : /HEARTBEAT_OK\W*$/.test(reply)
-      ? 'good'
-      : 'warn'
-  return { tone, words: headline(reply) }
+function findingOf(tick: Run): { tone: Tone; words: string } {
+  if (!tick.verdict) return standingOf(tick)
+  const tone = tick.verdict === 'none' ? 'warn' : toneOf(tick.verdict)
+  return { tone, words: headline(textOf(tick.output)) || tick.verdict }
 }
 
 function NoDaemons() {

@@ -55,11 +55,13 @@ function recapOf({ session, transcript }: Frame, earlier: Part[]): string {
 }
 
 /** A message lists its attached files by their paths. */
-function attachedIn({ services, context }: Frame, parts: Part[]): string[] {
-  const item = `- ${services.attachmentsOf(context.session.id)}${sep}`
+function attachedIn({ services, state }: Frame, parts: Part[]): string[] {
+  const items = state.sessions.map((id) => `- ${services.attachmentsOf(id)}${sep}`)
   return parts
     .flatMap((part) => (part.kind === 'user' ? part.text.split('\n') : []))
-    .filter((line) => line.startsWith(item) && !line.includes(`${sep}..${sep}`))
+    .filter(
+      (line) => items.some((item) => line.startsWith(item)) && !line.includes(`${sep}..${sep}`),
+    )
     .map((line) => line.slice(2))
 }
 

@@ -2,21 +2,13 @@
 // next start can end it if this process is killed.
 import { spawn } from 'node:child_process'
 import { identify } from '../../tools/bash/processes.ts'
-import { record } from '../../tools/mcp/records.ts'
+import { KEEPER, record } from '../../tools/mcp/records.ts'
 import type { Command } from './program.ts'
 
 const LONGEST_LINE = 64 * 2 ** 20
 const STDERR_CHARS = 1000
 /** How long the pipes may outlive the keeper, held by a process that left its group. */
 const DRAIN_MS = 200
-
-/** Leads the session: starts the program once told to, and ends the group when the program exits. */
-const KEEPER = `read -r _ || exit
-(exec "$@")
-code=$?
-trap '' PIPE
-echo "[exit code $code]" >&2
-kill -s KILL 0`
 
 export interface Child {
   send(line: string): void

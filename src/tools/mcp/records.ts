@@ -42,3 +42,15 @@ function read(file: string): Partial<ProcessRecord> {
     return {}
   }
 }
+
+/**
+ * The session's leader. It starts the server only once told that it is on record, and ends the
+ * group when the server exits. So while the server runs there is a leader to know it by, and a
+ * server that exits leaves no helpers behind, even if this process is no longer there to see it.
+ */
+export const KEEPER = `read -r _ || exit
+(exec "$@")
+code=$?
+trap '' PIPE
+echo "[exit code $code]" >&2
+kill -s KILL 0`

@@ -6,7 +6,7 @@ import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js'
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js'
 import { identify } from '../bash/processes.ts'
-import { record } from './records.ts'
+import { KEEPER, record } from './records.ts'
 import type { Program } from './target.ts'
 
 const MAX_MESSAGE_MB = 64
@@ -14,18 +14,6 @@ const STDERR_CHARS = 1500
 /** How long the pipes may outlive the keeper, held by a process that left its group. */
 const DRAIN_MS = 200
 const NEWLINE = 0x0a
-
-/**
- * The session's leader. It starts the server only once told that it is on record, and ends the
- * group when the server exits. So while the server runs there is a leader to know it by, and a
- * server that exits leaves no helpers behind, even if this process is no longer there to see it.
- */
-const KEEPER = `read -r _ || exit
-(exec "$@")
-code=$?
-trap '' PIPE
-echo "[exit code $code]" >&2
-kill -s KILL 0`
 
 export class StdioTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void

@@ -1,10 +1,6 @@
 // Staying inside the window: the prefix, long results, masks, compactions and refusals.
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { Transcript } from '../../../src/context/transcript.ts'
-import { Documents } from '../../../src/engine/documents.ts'
-import { Journal } from '../../../src/engine/journal.ts'
-import { addParts, beginRequest } from '../../../src/steps/request.ts'
 import { FakeClock } from '../../support/clock.ts'
 import { call, calls, turns, type Answer, type Request } from '../../support/model-server.ts'
 import { customTool, hiddenAgentOf } from '../../support/project.ts'
@@ -63,18 +59,10 @@ describe('the prefix', () => {
     expect(markers.length).toBeLessThan(20)
     expect(app.model.overflows).toBe(0)
 
-    const journal = new Journal(app.db(), run.sessionId, throughs.at(-1))
-    const documents = new Documents(app.db())
-    const model = { base_url: app.model.url, model: 'large', body: {}, stream: false }
+    const steps = (await app.steps(run)).filter(({ detail }) => detail.through)
     for (const at of breaks.filter((it) => marked(it) || it % 25 === 0)) {
-      const transcript = await Transcript.load(journal, throughs[at])
-      const writer = await beginRequest(
-        transcript,
-        { model },
-        { document: (it) => documents.read(it) },
-      )
-      addParts(writer, transcript, 0)
-      expect(Buffer.from(writer.body()).toString()).toBe(requests[at].raw)
+      const again = await app.get(`/runs/${run.id}/steps/${steps[at].seq}/request`)
+      expect(JSON.stringify(again)).toBe(requests[at].raw)
     }
   })
 
