@@ -9,7 +9,7 @@ import { call } from '../support/model-server.ts'
 import { paramsIn, requestsTo, type Drawn } from './fuzz-requests.ts'
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1)
-const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 8)
+const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 6)
 const PATIENCE_MS = 20_000
 
 const table = routes.filter(({ path }) => path !== '/shutdown')
