@@ -21,12 +21,11 @@ export interface Node extends Membership {
   leave(): Promise<void>
 }
 
-/** A `passing` node serves one command: it leaves all advancing to the others. */
 export async function joinCluster(
   project: Project,
   postgres: string,
   { temporal, name, workspace }: ClusterSettings,
-  { passing = false, openDb }: { passing?: boolean; openDb?: () => Db } = {},
+  openDb?: () => Db,
 ): Promise<Node> {
   assertInstalled()
   const options = { name, workspace, postgres, temporal: temporalOf(project, temporal) }
@@ -40,8 +39,7 @@ export async function joinCluster(
   return {
     node,
     db,
-    dispatcher: (host, terms) =>
-      new ClusterDispatcher(host, { ...options, ...terms, node: passing ? undefined : node }),
+    dispatcher: (host, terms) => new ClusterDispatcher(host, { ...options, ...terms, node }),
     leave: () => db.close().finally(() => lock.close()),
   }
 }

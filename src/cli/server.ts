@@ -100,7 +100,7 @@ export async function startServer(project: Project, options: ServerOptions = {})
     if (ably) runtime.services.publishAlert = (alert) => ably.publishAlert(alert)
     const gate = new Gate({ ...settings.server, secret })
     http.on('request', createApp(host, gate))
-    const settle = passing && !cluster ? trackTrees(runtime) : async () => {}
+    const settle = passing ? trackTrees(runtime) : async () => {}
     await replaceSynced(presenceFile(project), JSON.stringify(presence))
     await runtime.start()
     ably?.start()
@@ -115,7 +115,7 @@ export async function startServer(project: Project, options: ServerOptions = {})
 
 async function openStore(
   catalog: Catalog,
-  { passing, openDb }: ServerOptions,
+  { openDb }: ServerOptions,
   onBroken: (error: Error) => void,
 ): Promise<{ db: Db; cluster?: Membership; release(this: void): Promise<void> }> {
   const { project } = catalog
@@ -123,8 +123,8 @@ async function openStore(
   const { cluster: settings } = catalog.settings()
   if (settings.postgres !== undefined) {
     const { joinCluster } = await import('./cluster.ts')
-    const how = { passing, openDb: openDb && (() => openDb(database)) }
-    const cluster = await joinCluster(project, settings.postgres, settings, how)
+    const open = openDb && (() => openDb(database))
+    const cluster = await joinCluster(project, settings.postgres, settings, open)
     return { db: cluster.db, cluster, release: () => cluster.leave() }
   }
   prepareInstance(project)

@@ -39,7 +39,7 @@ export interface Membership {
   node: string
   dispatcher(
     host: DispatcherHost,
-    terms: Pick<ClusterOptions, 'concurrency' | 'isBound' | 'warn'>,
+    terms: Pick<ClusterOptions, 'scope' | 'concurrency' | 'isBound' | 'warn'>,
   ): Dispatcher
 }
 
@@ -69,7 +69,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
       [DELIVERY_WORKFLOW]: deliveryWorkflow(services),
     },
     dispatcher: (host) =>
-      cluster?.dispatcher(host, { concurrency, isBound, warn }) ??
+      cluster?.dispatcher(host, { scope, concurrency, isBound, warn }) ??
       new LocalDispatcher(host, { scope, concurrency, spared: DAEMONS_ROOT }),
   })
   const listeners = new Listeners(engine)

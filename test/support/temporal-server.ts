@@ -20,11 +20,9 @@ export async function startTemporal({ durable = false } = {}) {
   let server: ChildProcess | undefined
 
   function start() {
-    const flags = [
-      ...['--ip', '127.0.0.1', '--port', String(port), '--headless', '--log-level', 'never'],
-      ...['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
-      ...(durable ? ['--db-filename', join(folder, 'temporal.db')] : []),
-    ]
+    const flags = ['--ip=127.0.0.1', `--port=${port}`, '--headless', '--log-level=never']
+    flags.push('--dynamic-config-value=frontend.enableServerVersionCheck=false')
+    if (durable) flags.push(`--db-filename=${join(folder, 'temporal.db')}`)
     const env = { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1' }
     const child = spawn('temporal', ['server', 'start-dev', ...flags], { env })
     server = child

@@ -3,7 +3,7 @@
 //
 // A run that is due always has a workflow or a flag in the outbox. A commit that makes it ready
 // flags it; any other due time is set by an advance, whose activity reports it or is tried again.
-import type { Dispatcher, DispatcherHost, News } from '../dispatcher.ts'
+import type { Dispatcher, DispatcherHost, Due, News } from '../dispatcher.ts'
 import type { Transaction } from '../transaction.ts'
 import { Newswire } from './newswire.ts'
 import { flagDue, Outbox } from './outbox.ts'
@@ -15,6 +15,8 @@ import type { Workers } from './workers.ts'
 const FLUSH_MS = 1000
 /** The longest that lost news can delay a cancel or a long-poll. */
 const RECHECK_MS = 5000
+/** How long a run is put off by a process that was not asked about its tree. */
+const DECLINED_MS = 2000
 
 export interface ClusterOptions extends PlacementOptions {
   name: string
@@ -25,6 +27,8 @@ export interface ClusterOptions extends PlacementOptions {
   warn(this: void, error: unknown): void
 }
 
+type DueRow = RouteRow & Pick<Due, 'dueAt' | 'rootId'>
+
 export class ClusterDispatcher implements Dispatcher {
   readonly #host: DispatcherHost
   readonly #options: ClusterOptions
@@ -33,7 +37,10 @@ export class ClusterDispatcher implements Dispatcher {
   readonly #outbox: Outbox
   readonly #newswire: Newswire
   readonly #advancing = new Map<string, Promise<void>>()
+  /** Those that have been woken here, if the scope is `woken`. */
+  readonly #trees = new Set<string>()
   #workers: Workers | undefined
+  #starting: Promise<void> | undefined
   #timers: NodeJS.Timeout[] = []
 
   constructor(host: DispatcherHost, options: ClusterOptions) {
@@ -61,14 +68,14 @@ export class ClusterDispatcher implements Dispatcher {
     changes.on('events', (id) => this.#newswire.tell('events', id))
     await this.#newswire.connect()
     this.#timers = [
-      setInterval(() => this.wake(), FLUSH_MS),
+      setInterval(() => void this.#outbox.flush(), FLUSH_MS),
       setInterval(() => this.#recheck(), RECHECK_MS),
     ]
-    if (this.#options.node === undefined) return
+    if (this.#options.scope === 'woken') return
     // Where they belong may have changed with the settings.
     await db.write((sql) => flagDue(sql, clock.now()), { sync: false })
     await this.#startWorkers()
-    this.wake()
+    void this.#outbox.flush()
   }
 
   async record({ sql, changed, now }: Transaction): Promise<void> {
@@ -79,8 +86,12 @@ export class ClusterDispatcher implements Dispatcher {
     }
   }
 
-  wake(): void {
+  wake({ rootId }: Due): void {
     void this.#outbox.flush()
+    if (this.#options.scope === 'all' || this.#placement.served.length === 0) return
+    this.#trees.add(rootId)
+    // Only now, so that a command which only reads needs no Temporal.
+    this.#starting ??= this.#startWorkers().catch((error) => this.#host.report(error))
   }
 
   stop(): void {
@@ -89,6 +100,8 @@ export class ClusterDispatcher implements Dispatcher {
   }
 
   async close(): Promise<void> {
+    await this.#starting
+    this.#workers?.stop()
     await Promise.all([this.#outbox.flush(), this.#newswire.close(), this.#workers?.close()])
     await this.#temporal.close()
   }
@@ -99,7 +112,7 @@ export class ClusterDispatcher implements Dispatcher {
       [true, false].map((urgent) => queueOf(cluster, { node, urgent })),
     )
     const activities = { advance: (runId: string) => this.#advance(runId) }
-    // Slow to load, and of no use to a command.
+    // Slow to load.
     const { Workers } = await import('./workers.ts')
     this.#workers = new Workers({ cluster, temporal, queues, concurrency, activities, warn })
     await this.#workers.start()
@@ -107,27 +120,33 @@ export class ClusterDispatcher implements Dispatcher {
 
   async #advance(runId: string): Promise<Sequel | null> {
     // Its session may have found a node since this advance was queued.
-    const before = this.#options.workspace === 'local' ? await this.#sequelOf(runId) : null
-    if (before && !this.#placement.served.includes(before.route.node)) return before
+    const before = this.#options.workspace === 'local' ? await this.#readDue(runId) : undefined
+    if (before && !this.#placement.served.includes(before.node)) return this.#sequelOf(before)
+    if (before && this.#options.scope === 'woken' && !this.#trees.has(before.rootId)) {
+      return { ...this.#sequelOf(before), inMs: DECLINED_MS }
+    }
     // After an outage Temporal may ask again for an advance that is still under way here.
     const advancing =
       this.#advancing.get(runId) ??
       this.#host.advance(runId).then(() => void this.#advancing.delete(runId))
     this.#advancing.set(runId, advancing)
     await advancing
-    return this.#sequelOf(runId)
+    const after = await this.#readDue(runId)
+    return after ? this.#sequelOf(after) : null
   }
 
-  async #sequelOf(runId: string): Promise<Sequel | null> {
-    const { db, clock } = this.#host
-    const row = await db.read((sql) =>
-      sql.get<RouteRow & { dueAt: number }>(
-        `SELECT due_at AS "dueAt", ${ROUTE_COLUMNS} FROM runs
+  #readDue(runId: string): Promise<DueRow | undefined> {
+    return this.#host.db.read((sql) =>
+      sql.get<DueRow>(
+        `SELECT due_at AS "dueAt", root_id AS "rootId", ${ROUTE_COLUMNS} FROM runs
          JOIN sessions ON sessions.id = runs.session_id WHERE runs.id = ? AND due_at IS NOT NULL`,
         [runId],
       ),
     )
-    return row ? { route: this.#placement.routeOf(row), inMs: row.dueAt - clock.now() } : null
+  }
+
+  #sequelOf(row: DueRow): Sequel {
+    return { route: this.#placement.routeOf(row), inMs: row.dueAt - this.#host.clock.now() }
   }
 
   /** Only a run that is being advanced here is read, so a node's reads do not grow with the cluster. */

@@ -1,6 +1,7 @@
 // Which node advances a run. A session whose files are on one machine belongs to the first node
 // that touches it: the one that took the request, or that runs its parent.
 import type { Sql } from '../db.ts'
+import type { LocalDispatcherOptions } from '../local-dispatcher.ts'
 import type { Run } from '../records.ts'
 import type { Route } from './route.ts'
 
@@ -16,8 +17,9 @@ export interface RouteRow {
 
 export interface PlacementOptions {
   workspace: 'local' | 'shared'
-  /** Absent in a process that advances nothing. */
-  node?: string
+  node: string
+  /** A process that is not to stay, whose scope is `woken`, takes nothing that any node could. */
+  scope: LocalDispatcherOptions['scope']
   /** The run works on its machine's files. */
   isBound(this: void, run: Run): boolean
 }
@@ -31,15 +33,14 @@ export class Placement {
 
   /** The nodes of the routes that this process serves. */
   get served(): Route['node'][] {
-    const { node, workspace } = this.#options
-    if (node === undefined) return []
-    return workspace === 'local' ? [null, node] : [null]
+    const { node, workspace, scope } = this.#options
+    return [...(scope === 'all' ? [null] : []), ...(workspace === 'local' ? [node] : [])]
   }
 
   /** The run's session must be locked. */
   async settle(sql: Sql, run: Run): Promise<void> {
     const { node, workspace, isBound } = this.#options
-    if (workspace === 'shared' || node === undefined || !isBound(run)) return
+    if (workspace === 'shared' || !isBound(run)) return
     await sql.run('UPDATE sessions SET node = ? WHERE id = ? AND node IS NULL', [
       node,
       run.sessionId,

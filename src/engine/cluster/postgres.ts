@@ -2,9 +2,11 @@
 //
 // Writes are READ COMMITTED and kept apart by row locks, so a statement that follows a lock sees
 // all that its last holder did. A body that loses a contest for locks is simply run again.
+//
+// Round trips are most of the cost, so a statement is waited for only if its answer can matter.
 import { DatabaseError, Pool, type PoolClient, type QueryConfig, type QueryResult } from 'pg'
 import { StorageError, type Db, type Parameter, type Sql, type WriteOptions } from '../db.ts'
-import { resultTypes, toPostgres } from './dialect.ts'
+import { resultTypes, toPostgres, writesOneRow } from './dialect.ts'
 
 const MOST_ATTEMPTS = 100
 const CONNECT_MS = 30_000
@@ -19,9 +21,14 @@ const CORRUPT = /^XX00[12]$/
 
 const LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext(current_setting('search_path')))"
 
+interface Statement {
+  query: QueryConfig
+  oneRow: boolean
+}
+
 export class Postgres implements Db {
   readonly #pool: Pool
-  readonly #statements = new Map<string, QueryConfig>()
+  readonly #statements = new Map<string, Statement>()
 
   /** Connects on first use, and again whenever a connection has been lost. */
   constructor(url: string) {
@@ -30,6 +37,7 @@ export class Postgres implements Db {
       connectionTimeoutMillis: CONNECT_MS,
       keepAlive: true,
       keepAliveInitialDelayMillis: LONGEST_IDLE_MS,
+      pipeline: true,
       types: resultTypes,
     })
     // Unheard, these would end the process. The pool drops an idle connection that is lost, and
@@ -72,12 +80,12 @@ export class Postgres implements Db {
     const client = await this.#pool.connect().catch((error: unknown) => {
       throw failed(error)
     })
-    const query = queryOver(client)
+    const line = new Pipeline(client)
     let broken = false
     try {
-      await query({ text: opening })
-      const value = await body(this.#sqlOver(query))
-      await query({ text: 'COMMIT' })
+      line.post({ text: opening })
+      const value = await body(this.#sqlOver(line))
+      await line.ask({ text: 'COMMIT' })
       return value
     } catch (error) {
       await client.query('ROLLBACK').catch(() => (broken = true))
@@ -87,44 +95,62 @@ export class Postgres implements Db {
     }
   }
 
-  #sqlOver(query: Query): Sql {
-    const send = (sql: string, values: Parameter[] = []) =>
-      query({ ...this.#prepared(sql), values })
+  #sqlOver(line: Pipeline): Sql {
+    const ask = (sql: string, values: Parameter[] = []) =>
+      line.ask({ ...this.#prepared(sql).query, values })
     return {
-      all: async <Row>(sql: string, values?: Parameter[]) =>
-        (await send(sql, values)).rows as Row[],
+      all: async <Row>(sql: string, values?: Parameter[]) => (await ask(sql, values)).rows as Row[],
       get: async <Row>(sql: string, values?: Parameter[]) =>
-        (await send(sql, values)).rows[0] as Row | undefined,
-      run: async (sql, values) => (await send(sql, values)).rowCount ?? 0,
+        (await ask(sql, values)).rows[0] as Row | undefined,
+      run: async (sql, values = []) => {
+        const { query, oneRow } = this.#prepared(sql)
+        if (!oneRow) return (await ask(sql, values)).rowCount ?? 0
+        line.post({ ...query, values })
+        return 1
+      },
     }
   }
 
   /** A statement with a name is parsed and planned once for each connection. */
-  #prepared(sql: string): QueryConfig {
+  #prepared(sql: string): Statement {
     let statement = this.#statements.get(sql)
     if (!statement) {
-      statement = { name: `s${this.#statements.size}`, text: toPostgres(sql) }
+      const query = { name: `s${this.#statements.size}`, text: toPostgres(sql) }
+      statement = { query, oneRow: writesOneRow(sql) }
       this.#statements.set(sql, statement)
     }
     return statement
   }
 }
 
-type Query = (statement: QueryConfig) => Promise<QueryResult>
-
 /**
- * For one transaction, which its first failure ends. If the body caught that and went on, the
- * server would answer COMMIT with a rollback and no error.
+ * The statements of one transaction, which its first failure ends. If the body caught that and went
+ * on, the server would answer COMMIT with a rollback and no error.
  */
-function queryOver(client: PoolClient): Query {
-  let failure: Error | undefined
-  return async (statement) => {
-    if (failure) throw failure
-    try {
-      return await client.query(statement)
-    } catch (error) {
-      throw (failure = translate(error))
-    }
+class Pipeline {
+  readonly #client: PoolClient
+  #failure: Error | undefined
+
+  constructor(client: PoolClient) {
+    this.#client = client
+  }
+
+  /** For a statement whose answer is known. It travels with the next, which fails if it does. */
+  post(statement: QueryConfig): void {
+    this.ask(statement).catch(() => {})
+  }
+
+  async ask(statement: QueryConfig): Promise<QueryResult> {
+    if (this.#failure) throw this.#failure
+    const { stream } = this.#client.connection
+    stream.cork()
+    process.nextTick(() => stream.uncork())
+    // Answers come in order, so an earlier statement's failure is known by the time of this one's.
+    const result = await this.#client.query(statement).catch((error: unknown) => {
+      throw (this.#failure ??= translate(error))
+    })
+    if (this.#failure) throw this.#failure
+    return result
   }
 }
 

@@ -1,9 +1,7 @@
 // A node's Temporal workers: one for the workflows, and one for each queue of advances that it serves.
 import { setTimeout as delay } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { Context } from '@temporalio/activity'
 import {
-  bundleWorkflowCode,
   DefaultLogger,
   makeTelemetryFilterString,
   NativeConnection,
@@ -13,11 +11,14 @@ import {
   type WorkflowBundle,
 } from '@temporalio/worker'
 import { StorageError } from '../db.ts'
+import { bundleWorkflow } from './bundle.ts'
 import { HEARTBEAT_TIMEOUT_MS, type Activities } from './route.ts'
 import type { TemporalOptions } from './temporal.ts'
 
-const WORKFLOW_FILE = new URL('../../../dist/engine/cluster/workflow.js', import.meta.url)
-const HEARTBEAT_MS = HEARTBEAT_TIMEOUT_MS / 8
+const HEARTBEAT_MS = HEARTBEAT_TIMEOUT_MS / 4
+const CACHED_WORKFLOWS = 200
+/** How long a workflow waits for the node that has it cached, which may be lost. */
+const STICKY_MS = 3000
 const RESTART_MS = 1000
 /** How long a stop waits to tell Temporal of its last advances. Untold, they time out. */
 const PARTING_MS = 5000
@@ -44,7 +45,7 @@ function prepare(warn: WorkersOptions['warn']): Promise<WorkflowBundle> {
     shutdownSignals: [],
     telemetryOptions: { logging: { filter, forward: {} } },
   })
-  return bundleWorkflowCode({ workflowsPath: fileURLToPath(WORKFLOW_FILE), logger })
+  return bundleWorkflow(logger)
 }
 
 function connect(options: Omit<TemporalOptions, 'namespace'>): Promise<NativeConnection> {
@@ -73,13 +74,17 @@ export class Workers {
     const connection = (this.#connection = await connect(address))
     const activities = { advance: (runId: string) => this.#advance(runId) }
     const workers: WorkerOptions[] = [
-      // With no cache, no workflow is tied to a node, and a lost node delays none.
-      { taskQueue: cluster, workflowBundle, maxCachedWorkflows: 0 },
+      {
+        taskQueue: cluster,
+        workflowBundle,
+        maxCachedWorkflows: CACHED_WORKFLOWS,
+        stickyQueueScheduleToStartTimeout: STICKY_MS,
+      },
       ...queues.map((taskQueue) => ({
         taskQueue,
         activities,
         maxConcurrentActivityTaskExecutions: concurrency,
-        maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+        maxHeartbeatThrottleInterval: HEARTBEAT_MS / 2,
       })),
     ]
     for (const each of workers) {

@@ -14,7 +14,7 @@ import {
 } from '@temporalio/workflow'
 import { HEARTBEAT_TIMEOUT_MS, queueOf, WAKE, type Activities, type Route } from './route.ts'
 
-/** Of a history, which is read whole for every decision. Temporal's own limit is 51,200. */
+/** Of a history, which a node reads whole to take it over. Temporal's own limit is 51,200. */
 const MOST_EVENTS = 200
 const YEAR_MS = 365 * 24 * 3_600_000
 

@@ -53,9 +53,8 @@ test('neither a chat turn nor a cancel waits behind tasks', async () => {
   expect(await a.settled(queued)).toMatchObject({ status: 'cancelled' })
 })
 
-test('memory is shared, a NUL is stored, and a command with no server leaves its run to the nodes', async () => {
+test('memory is shared, a NUL is stored, and a command with no server leaves a shared run to the nodes', async () => {
   const cluster = await createCluster({
-    workspace: 'local',
     script: ({ raw, turn }) => {
       if (raw.includes('Recall.')) return raw.includes('The gate code is 4711') ? 'Known.' : 'No.'
       const note = call('memory_write', { content: 'The gate code is 4711.' })
@@ -73,6 +72,22 @@ test('memory is shared, a NUL is stored, and a command with no server leaves its
 
   const b = await cluster.node('b')
   expect(await b.task('Recall.')).toMatchObject({ output: 'Known.' })
+})
+
+test('with local workspaces, a command with no server advances its own run and no other', async () => {
+  const cluster = await createCluster({
+    workspace: 'local',
+    script: ({ input, turn }) => (input === 'Left.' ? never() : [call('record'), 'Done.'][turn]),
+  })
+  const a = await cluster.node('a')
+  const left = await a.start('Left.')
+  await eventually(() => cluster.model.requests.length === 1)
+  await a.kill('SIGTERM')
+
+  const command = await cli(cluster.machine('a'), 'run', 'worker', 'Go.')
+  expect(command).toMatchObject({ code: 0, stdout: 'Done.\n' })
+  expect(cluster.effects()).toMatchObject([{ node: 'a' }])
+  expect(await cluster.rows('SELECT epoch FROM runs WHERE id = ?', left.id)).toEqual([{ epoch: 1 }])
 })
 
 test('the database’s password and Temporal’s key reach neither a command nor the store', async () => {

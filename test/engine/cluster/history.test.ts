@@ -36,6 +36,7 @@ test('a run of 20,000 steps and 80 waits keeps every history small, and none hol
       new ClusterDispatcher(host, {
         name: 'history',
         node: 'only',
+        scope: 'all',
         workspace: 'shared',
         postgres: postgresUrl!,
         temporal,
