@@ -20,7 +20,3 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer)
   },
 }
-
-export function delay(clock: Clock, ms: number): Promise<void> {
-  return new Promise((resolve) => clock.at(clock.now() + ms, resolve))
-}

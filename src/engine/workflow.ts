@@ -82,7 +82,7 @@ export type Effect =
   | { kind: 'hold'; sessionId: string; hashes: string[] }
   | { kind: 'count'; meter: string; amount: number }
 
-export type Transition<State> =
+type Transition<State> =
   | { kind: 'next'; step: string; state: State }
   /** A wait can end early, by a pause or a resume, so `step` checks again what it waited for. */
   | { kind: 'wait'; step: string; state: State; wait: Partial<Wait> & Pick<Wait, 'reason'> }

@@ -1,6 +1,7 @@
 // How Temporal is reached, and the one thing that is ever asked of it: wake this run.
 import { Client, Connection, type TLSConfig } from '@temporalio/client'
 import { WAKE, WORKFLOW, type Route } from './route.ts'
+import type { drive } from './workflow.ts'
 
 export interface TemporalOptions {
   address: string
@@ -29,7 +30,7 @@ export class Temporal {
 
   async wake(runId: string, route: Route): Promise<void> {
     await this.#client.withDeadline(Date.now() + CALL_MS, () =>
-      this.#client.workflow.signalWithStart(WORKFLOW, {
+      this.#client.workflow.signalWithStart<typeof drive, [Route]>(WORKFLOW, {
         workflowId: `${this.#cluster}/${runId}`,
         taskQueue: this.#cluster,
         workflowTaskTimeout: DECISION_MS,
