@@ -53,7 +53,7 @@ test('neither a chat turn nor a cancel waits behind tasks', async () => {
   expect(await a.settled(queued)).toMatchObject({ status: 'cancelled' })
 })
 
-test('memory is shared, a NUL is stored, and a command with no server leaves a shared run to the nodes', async () => {
+test('nodes share memory, a NUL is stored, and a command with no server leaves a shared run to the nodes', async () => {
   const cluster = await createCluster({
     script: ({ raw, turn }) => {
       if (raw.includes('Recall.')) return raw.includes('The gate code is 4711') ? 'Known.' : 'No.'
