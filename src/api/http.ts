@@ -2,13 +2,12 @@
 import express, { type Express, type NextFunction, type Request, type Response } from 'express'
 import { brand } from '../definitions/brand.ts'
 import { messageOf } from '../definitions/error.ts'
+import { readBody } from './body.ts'
 import { consoleFiles } from './console.ts'
 import { refusal, replyTo } from './errors.ts'
 import type { Gate } from './gate.ts'
 import { dispatch, type Host, type Reply, type Route } from './route.ts'
 import { routes } from './routes/index.ts'
-
-const MAX_BODY_BYTES = 32 * 2 ** 20
 
 export function createApp(host: Host, gate: Gate): Express {
   const app = express().disable('x-powered-by').disable('etag')
@@ -35,8 +34,7 @@ export function createApp(host: Host, gate: Gate): Express {
     const refused = gate.checkSecret(request.headers)
     return refused ? send(response, refused) : next()
   })
-  // Whatever its Content-Type says: `curl -d` calls everything a form.
-  app.use(express.json({ limit: MAX_BODY_BYTES, strict: false, type: () => true }))
+  app.use(readBody())
   routes.filter(({ open }) => !open).forEach(bind)
 
   app.all([...new Set(routes.map(({ path }) => path))], ({ method, path }, response) =>

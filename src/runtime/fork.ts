@@ -9,6 +9,7 @@ import { Journal, readEntries } from '../engine/journal.ts'
 import { fromJson, readMeter, type Run } from '../engine/records.ts'
 import type { Transaction } from '../engine/transaction.ts'
 import type { Effect } from '../engine/workflow.ts'
+import { replyCalls } from '../models/message.ts'
 import { callsOf, fingerprint } from '../steps/calls.ts'
 import { addUsage } from '../steps/charge.ts'
 import { sequelTo, type Launch } from '../steps/launch.ts'
@@ -122,7 +123,11 @@ async function cutOf(sql: Sql, run: Run, { fromStep, message }: ForkRequest): Pr
     start = early
       ? calls.find(({ seq }) => seq >= fromStep)
       : calls.findLast(({ seq }) => seq < fromStep)
-  } else if (message === undefined && run.status === 'completed') {
+  } else if (
+    message === undefined &&
+    last.kind === 'assistant' &&
+    replyCalls(last.body.reply).length === 0
+  ) {
     // With nothing more said, all that is left to do is to give the answer again.
     start = calls.at(-1)
   }

@@ -56,7 +56,7 @@ export function servicesFor({
       log: (message) => log.warn(message),
     }),
     hosts: new Hosts(records, clock),
-    ids: sortableIds(clock),
+    ids: sortableIds(clock, random),
     secrets: () => keyring.secrets(),
     environment: () => keyring.environment(),
     spoolOf: (runId) => join(project.instance, 'spool', runId),

@@ -168,6 +168,13 @@ describe('a fork', () => {
     expect((await fork(app, forked)).output).toBe('attached')
   })
 
+  test('of a run whose answers were unusable asks for the last one again', async () => {
+    const app = await startApp({ script: () => 'Not JSON.' })
+    const run = await app.task('Go.', { outputSchema: { type: 'number' } })
+    app.model.script = () => '7'
+    expect((await fork(app, run)).output).toBe(7)
+  })
+
   test('of a compacted run goes on from the summary, with the input word for word', async () => {
     const settings = { models: { main: { contextWindow: 10_000 } }, context: { masking: false } }
     const app = await startApp({ settings, files: effect, script: counting(30, 'x'.repeat(2000)) })

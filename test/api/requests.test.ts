@@ -95,6 +95,7 @@ test('each bad request gets a clear error, changes nothing, and the rest goes on
       'invalid_request',
       /128/,
     ],
+    ['POST', tasks, `[${'{},'.repeat(600_000)}"\\"["]`, 400, 'invalid_request', /1000000 values/],
     ['POST', `${tasks}?wait=soon`, { input: 'x' }, 400, 'invalid_request', /wait/],
     ['POST', tasks, { input: 'x'.repeat(33 * 2 ** 20) }, 413, 'body_too_large', /32 MB/],
     ['POST', '/agents/wroker/tasks', { input: 'x' }, 404, 'agent_not_found', /worker/],
