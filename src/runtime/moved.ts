@@ -5,7 +5,6 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
-  rmSync,
   writeFileSync,
 } from 'node:fs'
 import { basename, join, relative } from 'node:path'
@@ -64,7 +63,10 @@ export async function adopt(project: Project, name: string): Promise<void> {
     )
   }
   await using(folder, (db) => db.write((sql) => relocate(sql, from, project.root), { sync: true }))
-  rmSync(project.instance, { recursive: true, force: true })
+  // It has no runs, but it may have notes in memory.
+  if (existsSync(project.instance)) {
+    renameSync(project.instance, `${project.instance}.replaced-${Date.now()}`)
+  }
   writeFileSync(join(folder, OWNER), project.root)
   renameSync(folder, project.instance)
 }
