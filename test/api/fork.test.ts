@@ -80,11 +80,11 @@ test('every request can be had again byte for byte, with the reason for each cha
     new Set([undefined, 'tools', 'mask', 'compaction', 'model', 'prompt']),
   )
   for (const [at, raw] of sent.entries()) {
-    if (at > 0 && !changes[at])
-      expect({ at, extends: raw.startsWith(sent[at - 1].slice(0, -2)) }).toEqual({
-        at,
-        extends: true,
-      })
+    if (at === 0 || changes[at]) continue
+    expect({ at, extends: raw.startsWith(sent[at - 1].slice(0, -2)) }).toEqual({
+      at,
+      extends: true,
+    })
   }
   expect((await app.send('GET', `/runs/${first.id}/steps/1/request`)).body.error.message).toContain(
     'it is assemble',

@@ -179,16 +179,10 @@ test('a full disk gives errors, and loses nothing that was acknowledged', async 
   // No file may grow past 1 MB, which to SQLite is what a full disk is.
   const full = await serve(sandbox, [], { via: ['bash', '-c', 'ulimit -f 1024; exec "$@"', '-'] })
   const acknowledged: string[] = []
-  for (;;) {
-    const { status, body } = await full.send('POST', '/agents/worker/tasks', {
-      input: 'x'.repeat(20_000),
-    })
-    if (status === 202) acknowledged.push(body.id)
-    else {
-      expect([status, body.error.code]).toEqual([503, 'storage_failed'])
-      break
-    }
-  }
+  const send = () => full.send('POST', '/agents/worker/tasks', { input: 'x'.repeat(20_000) })
+  let reply = await send()
+  for (; reply.status === 202; reply = await send()) acknowledged.push(reply.body.id)
+  expect([reply.status, reply.body.error.code]).toEqual([503, 'storage_failed'])
   expect(acknowledged.length).toBeGreaterThan(0)
   expect((await full.get('/health')).status).toBe('ok')
   await full.kill()

@@ -138,7 +138,10 @@ describe('slots', () => {
     await nextSlot()
     const age = `UPDATE runs SET state = replace(state, '"rounds":', '"rounds":100') WHERE workflow = 'schedule'`
     await app.db().write((sql) => sql.run(age), { sync: false })
-    for (const _ of [1, 2]) (clock.advance(MINUTE), await quiet())
+    for (const _ of [1, 2]) {
+      clock.advance(MINUTE)
+      await quiet()
+    }
     const schedules = await app
       .db()
       .read((sql) => sql.all(`SELECT id FROM runs WHERE workflow = 'schedule'`))
@@ -172,7 +175,7 @@ describe('definitions', () => {
       app.logs
         .filter(({ alert }) => alert)
         .map(({ alert }) => alert.agent)
-        .sort(),
+        .sort((a, b) => a.localeCompare(b)),
     ).toEqual(['cron', 'never', 'zone'])
     expect((await app.task('Go.', { agent: 'cron' })).status).toBe('completed')
   })
@@ -539,7 +542,10 @@ describe('triggers', () => {
       { script, settings: { retry: { maxAttempts: 1 } } },
     )
     await app.task()
-    for (const _ of [1, 2]) (await quiet(), clock.advance(5 * MINUTE))
+    for (const _ of [1, 2]) {
+      await quiet()
+      clock.advance(5 * MINUTE)
+    }
     await quiet()
     expect(await ticks()).toHaveLength(1)
   })

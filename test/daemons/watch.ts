@@ -75,7 +75,7 @@ export async function watch(
     ticks: async (name = 'monitor') => (await app.all(`/runs?mode=daemon&agent=${name}`)).reverse(),
     quiet: (held?: boolean) => quiet(app, clock, held),
     /** Moves to the next slot, and lets its tick happen. */
-    async nextSlot(held?: boolean) {
+    nextSlot: async (held?: boolean) => {
       clock.set((await view()).nextTickAt)
       await quiet(app, clock, held)
     },

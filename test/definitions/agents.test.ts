@@ -22,12 +22,12 @@ test("a provider's variables and a webhook's headers are credentials", () => {
   const alerts = [
     { type: 'webhook', url: 'http://localhost/', headers: { authorization: 'Bearer of-the-hook' } },
   ]
-  const agent = {
+  const definition = {
     provider: { command: 'x', env: { API_KEY: '${THEIRS}' } },
     modes: { daemon: { alerts } },
   }
   const { catalog } = sandbox(
-    { 'agents/a/AGENT.md': '', 'agents/a/agent.json': agent },
+    { 'agents/a/AGENT.md': '', 'agents/a/agent.json': definition },
     { THEIRS: 'of-the-provider' },
   )
   catalog.agents()

@@ -100,12 +100,12 @@ export async function startApp(options: AppOptions = {}) {
     db: () => db,
     crashes: () => crashes,
     /** A clean stop and a start. */
-    restart(meanwhile?: () => unknown) {
+    restart: (meanwhile?: () => unknown) => {
       whileDown = meanwhile
       return restart()
     },
     /** Nothing more is stored from this instant, as after `kill -9`. Then the server starts again. */
-    crash(meanwhile?: () => unknown, how?: { power: boolean }) {
+    crash: (meanwhile?: () => unknown, how?: { power: boolean }) => {
       whileDown = meanwhile
       db.crash(how)
       return current()

@@ -33,7 +33,9 @@ export function launch(
   child.stdin.on('error', () => {}).end(input)
   const ended = once(child, 'close').then(([code]) => ({ code: code as number | null, ...output }))
   const kill = (signal: NodeJS.Signals = 'SIGKILL') => (child.kill(signal), ended)
-  onTestFinished(async () => void (await kill()))
+  onTestFinished(async () => {
+    await kill()
+  })
 
   /** Resolves with the match, once the stream has printed it. */
   async function prints(stream: 'stdout' | 'stderr', pattern: RegExp) {

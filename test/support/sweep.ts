@@ -30,7 +30,7 @@ export function sweep(name: string, scenario: Scenario) {
   const chosen =
     import.meta.env.MODE === 'sweep' ? cases : fc.sample(sample, { seed: 1, numRuns: 1 })[0]
 
-  describe(name, () => {
+  describe(`${name}, swept`, () => {
     test('without a crash, it makes about as many commits as are swept', async () => {
       const app = await startApp(scenario.options())
       await scenario.play(app, [])
