@@ -31,9 +31,14 @@ if (!process.env['SETUP_INSTALLING'] && (outdated || !existsSync(compiler))) {
 }
 run(process.execPath, [compiler])
 
-const consoleSources = readdirSync('src/console', { recursive: true, encoding: 'utf8' })
-  .map((file) => `src/console/${file}`)
-  .concat('src/console', 'config.json', 'package-lock.json')
-if (Math.max(...consoleSources.map(changedAt)) > changedAt('dist/console/index.html')) {
-  run(process.execPath, [bundler, 'build', 'src/console'], { NODE_ENV: 'production' })
+/** @param {string} folder @param {string} output @param {string[]} args */
+function bundleIfChanged(folder, output, args) {
+  const sources = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .map((file) => `${folder}/${file}`)
+    .concat(folder, 'config.json', 'package-lock.json', 'scripts/bundle.js')
+  if (Math.max(...sources.map(changedAt)) <= changedAt(output)) return
+  run(process.execPath, args, { NODE_ENV: 'production' })
 }
+
+bundleIfChanged('src', 'dist/bin/main.js', ['scripts/bundle.js'])
+bundleIfChanged('src/console', 'dist/console/index.html', [bundler, 'build', 'src/console'])

@@ -47,7 +47,7 @@ async function header(gateway: Gateway, context: StepContext): Promise<string> {
   const turn = await context.read((sql) => readTurn(sql, context.run.id))
   if (!turn) return ''
   const file = await gateway.admit(turn)
-  const program = [process.execPath, join(packageRoot, 'dist/cli/main.js')]
+  const program = [process.execPath, join(packageRoot, 'dist/bin/main.js')]
   return [
     `This turn's id: ${turn.runId}`,
     `This turn's gateway file: ${file}`,

@@ -13,7 +13,7 @@ export interface Brand {
   hubUrl: string | null
 }
 
-/** The same from `src/` and from `dist/`. */
+/** The same from `src/`, from `dist/` and from the bundle. */
 export const packageRoot = resolve(fileURLToPath(import.meta.url), '../../..')
 
 function readPackageFile(name: string): unknown {

@@ -1,6 +1,6 @@
 // The one place that compiles JSON Schemas: ours, and those that users and servers bring.
-import { createRequire } from 'node:module'
-import type { Ajv, Options, ValidateFunction } from 'ajv'
+import { Ajv, type Options, type ValidateFunction } from 'ajv'
+import { Ajv2020 } from 'ajv/dist/2020.js'
 import type { Static, TSchema } from 'typebox'
 import { messageOf } from './error.ts'
 import { isObject, type JsonObject, MAX_DEPTH, tooDeep } from './json.ts'
@@ -83,11 +83,8 @@ function dialectOf(schema: JsonObject, declared: unknown): Dialect {
   throw new Error(problem)
 }
 
-const require = createRequire(import.meta.url)
-
 function createAjv(dialect: Dialect, options: Options): Ajv {
-  const entry = dialect === 'draft-07' ? 'ajv' : 'ajv/dist/2020.js'
-  const Compiler = require(entry) as typeof Ajv
+  const Compiler = dialect === 'draft-07' ? Ajv : Ajv2020
   // `allErrors` stays off: a large bad value must fail at once, not with a million errors.
   return new Compiler({
     strict: false,

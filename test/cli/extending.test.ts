@@ -77,7 +77,7 @@ test('with another config.json, the old brand shows nowhere', async () => {
   const shown: string[] = []
   async function otter(variables: object, ...args: string[]) {
     const env = { PATH: process.env.PATH, HOME: sandbox.user, ...variables }
-    const run = promisify(execFile)(process.execPath, [join(fork, 'dist/cli/main.js'), ...args], {
+    const run = promisify(execFile)(process.execPath, [join(fork, 'dist/bin/main.js'), ...args], {
       cwd: sandbox.root,
       env,
     })

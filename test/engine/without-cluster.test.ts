@@ -18,7 +18,7 @@ test('it works on SQLite, and says what to install for a cluster', async () => {
     symlinkSync(join(packageRoot, 'node_modules', name), join(installed, 'node_modules', name))
   }
   const run = (...args: string[]) =>
-    spawnSync(process.execPath, [join(installed, 'dist/cli/main.js'), ...args], {
+    spawnSync(process.execPath, [join(installed, 'dist/bin/main.js'), ...args], {
       cwd: sandbox.root,
       env: sandbox.env,
       encoding: 'utf8',

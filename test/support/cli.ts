@@ -8,7 +8,7 @@ import { packageRoot } from '../../src/definitions/brand.ts'
 import { apiOver, sendTo } from './api.ts'
 import type { Sandbox } from './project.ts'
 
-export const MAIN = join(packageRoot, 'dist/cli/main.js')
+export const MAIN = join(packageRoot, 'dist/bin/main.js')
 
 type Place = Pick<Sandbox, 'root' | 'env'>
 

@@ -2,15 +2,16 @@
 import { hash, randomUUID } from 'node:crypto'
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { bundleWorkflowCode, type Logger, type WorkflowBundle } from '@temporalio/worker'
 
-const BUILT = new URL('../../../dist/engine/cluster/', import.meta.url)
-const CACHE = new URL('../../../node_modules/.cache/', import.meta.url)
+const require = createRequire(import.meta.url)
+const BUILT = pathToFileURL(require.resolve('#workflow'))
+const CACHE = new URL('../../../node_modules/.cache/', BUILT)
 
 export async function bundleWorkflow(logger: Logger): Promise<WorkflowBundle> {
-  const workflowsPath = fileURLToPath(new URL('workflow.js', BUILT))
-  const sdk = createRequire(import.meta.url).resolve('@temporalio/worker/package.json')
+  const workflowsPath = fileURLToPath(BUILT)
+  const sdk = require.resolve('@temporalio/worker/package.json')
   const sources = [workflowsPath, new URL('route.js', BUILT), sdk].map((file) => readFile(file))
   const version = hash('sha256', Buffer.concat(await Promise.all(sources)))
   const file = fileURLToPath(new URL(`workflow-${version}.js`, CACHE))

@@ -3,14 +3,15 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { Type } from 'typebox'
+import { packageRoot } from '../../definitions/brand.ts'
 import { defineTool, type Call, type Output } from '../tool.ts'
 import { endFamily, isAlive } from './processes.ts'
 import { Spool, type Claim, type Exit, type Job, type Runner } from './spool.ts'
 
-const WRAPPER = fileURLToPath(new URL('../../../dist/tools/bash/wrapper.js', import.meta.url))
+const WRAPPER = join(packageRoot, 'dist/tools/bash/wrapper.js')
 const DEFAULT_TIMEOUT_SECONDS = 1800
 const MAX_TIMEOUT_SECONDS = 24 * 60 * 60
 /** Only for a wrapper that another process started: the end of our own is an event. */

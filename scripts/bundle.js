@@ -1,0 +1,42 @@
+// Bundles the command into a few files. Node takes longer to find and link the thousand modules
+// that a server is made of than to do anything else at its start, and a restart should be quick.
+import { readFileSync } from 'node:fs'
+import { build } from 'vite'
+
+/** What every server loads. The rest is loaded on demand, or is native, and stays a dependency. */
+const BUNDLED = [
+  'ajv',
+  'croner',
+  'express',
+  'fastest-levenshtein',
+  'ignore',
+  'jsonc-parser',
+  'lru-cache',
+  'openai',
+  'p-retry',
+  'pino',
+  'typebox',
+  'ulid',
+  'unbash',
+  'undici',
+]
+
+/** @type {Record<'dependencies' | 'peerDependencies', object>} */
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
+const external = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
+  (name) => !BUNDLED.includes(name),
+)
+
+await build({
+  configFile: false,
+  logLevel: 'warn',
+  ssr: { noExternal: true, external },
+  build: {
+    ssr: 'src/cli/main.ts',
+    outDir: 'dist/bin',
+    target: 'node20',
+    license: { fileName: 'licenses.md' },
+    // As deep below the package's root as brand.ts, which finds the root from its own place.
+    rolldownOptions: { output: { chunkFileNames: '[name]-[hash].js' } },
+  },
+})
