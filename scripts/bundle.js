@@ -21,6 +21,9 @@ const BUNDLED = [
   'undici',
 ]
 
+/** V8 keeps every source in memory, at two bytes a character if one of them is not ASCII. */
+const LEAN = /** @type {const} */ ({ charset: 'ascii', comments: false })
+
 /** @type {Record<'dependencies' | 'peerDependencies', object>} */
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 const external = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
@@ -37,6 +40,6 @@ await build({
     target: 'node20',
     license: { fileName: 'licenses.md' },
     // As deep below the package's root as brand.ts, which finds the root from its own place.
-    rolldownOptions: { output: { chunkFileNames: '[name]-[hash].js' } },
+    rolldownOptions: { output: { chunkFileNames: '[name]-[hash].js', ...LEAN } },
   },
 })

@@ -20,5 +20,5 @@ export function fromAgent(agent: string, text: string): string {
 
 /** Escapes any label in text that is neither ours nor the user's, so that it cannot pass for one. */
 export function unlabelled(text: string): string {
-  return text.replace(/^([ \t]*)(\[(?:Runtime note\]|Message from ))/gim, '$1\\$2')
+  return text.replace(/\[(?=Runtime note\]|Message from )(?<=^[ \t]*\[)/gim, '\\[')
 }

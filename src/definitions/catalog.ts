@@ -24,6 +24,7 @@ import {
   type SettingsLayer,
 } from './settings.ts'
 import { readSkills, resolveSkills, type Skills } from './skills.ts'
+import { ThisTurn } from './this-turn.ts'
 import { assertTrusted, isTrusted } from './trust.ts'
 
 export class Catalog {
@@ -34,12 +35,13 @@ export class Catalog {
   readonly #answers = new LRUCache<string, { reader: Reader; value: unknown }>({ max: 4000 })
   #credentials: string[] = []
 
-  /** The answers that have been checked against the disk in this turn of the event loop. */
-  readonly #checked: Map<string, unknown> | undefined
+  readonly #turn: Pick<ThisTurn, 'once'>
+  /** Many answers come from the same files. */
+  readonly #look = { snapshot: (path: string) => this.#turn.once(path, () => this.#disk.snapshot(path)) }
 
   /** `exact` is for a caller that changes files and asks again without ever yielding. */
   constructor(project: Project, flags: SettingsLayer = {}, { exact = false } = {}) {
-    this.#checked = exact ? undefined : new Map()
+    this.#turn = exact ? { once: (_, ask) => ask() } : new ThisTurn()
     this.project = project
     this.#flags = flags
     this.#sources = [{ kind: 'home', folder: project.home }]
@@ -112,7 +114,7 @@ export class Catalog {
    * may still work. It never throws, as secrets must be kept most of all while errors are logged.
    */
   credentials(): string[] {
-    this.#oncePerTurn('credentials', () => this.#readCredentials())
+    this.#turn.once('credentials', () => this.#readCredentials())
     return this.#credentials
   }
 
@@ -152,8 +154,8 @@ export class Catalog {
   }
 
   #trusted<T>(key: string, read: (reader: Reader) => T): T {
-    return this.#oncePerTurn(key, () => {
-      assertTrusted(this.project)
+    return this.#turn.once(key, () => {
+      this.#turn.once('trust', () => assertTrusted(this.project))
       return this.#remembered(key, (reader) => {
         const value = read(reader)
         // The project's folder may have appeared between the first check and the reading.
@@ -163,20 +165,11 @@ export class Catalog {
     })
   }
 
-  #oncePerTurn<T>(key: string, ask: () => T): T {
-    const checked = this.#checked
-    if (checked?.has(key)) return checked.get(key) as T
-    const value = ask()
-    if (checked?.size === 0) setImmediate(() => checked.clear())
-    checked?.set(key, value)
-    return value
-  }
-
   /** `whole` reads for a larger answer that this one is part of. */
   #remembered<T>(key: string, read: (reader: Reader) => T, whole?: Reader): T {
     let answer = this.#answers.get(key)
     if (!answer?.reader.isCurrent()) {
-      const reader = new Reader(this.#disk)
+      const reader = new Reader(this.#look)
       answer = { reader, value: read(reader) }
       this.#answers.set(key, answer)
     }

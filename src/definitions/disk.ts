@@ -9,10 +9,10 @@ import { isFolder } from './project.ts'
 export const MAX_BYTES = 1024 * 1024
 
 /**
- * File times advance in ticks, two seconds long at worst, so a second edit within the tick can
- * leave `stat` as it was. A file younger than this is therefore read again each time.
+ * File times advance in ticks, so a second edit within the tick can leave `stat` as it was. A file
+ * younger than that is therefore read again each time. Where times are whole seconds, it can be two.
  */
-const TICK_MS = 2000
+const tickMs = ({ ctimeMs }: Stats) => (ctimeMs % 1000 === 0 ? 2000 : 100)
 
 export type Snapshot =
   | { kind: 'missing' }
@@ -37,7 +37,7 @@ export class Disk {
         return MISSING
       }
       if (seen?.stats && isSame(seen.stats, stats)) return seen.snapshot
-      const settled = Date.now() - stats.ctimeMs > TICK_MS
+      const settled = Date.now() - stats.ctimeMs > tickMs(stats)
       snapshot = read(path, stats)
       if (settled) reliable = stats
     } catch (error) {

@@ -8,11 +8,11 @@ import { isObject, type JsonObject, type Parsed, parseJson } from './json.ts'
  * While `isCurrent`, doing the computation again would give the same result.
  */
 export class Reader {
-  readonly #disk: Disk
+  readonly #disk: Pick<Disk, 'snapshot'>
   readonly #seen = new Map<string, Snapshot>()
   readonly #parts: Reader[] = []
 
-  constructor(disk = new Disk()) {
+  constructor(disk: Pick<Disk, 'snapshot'> = new Disk()) {
     this.#disk = disk
   }
 

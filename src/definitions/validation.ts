@@ -1,7 +1,11 @@
 // The one place that compiles JSON Schemas: ours, and those that users and servers bring.
+//
+// Compiling a large schema takes tens of milliseconds. So where it is ours or a dialect's own, a
+// value is first put to TypeBox's interpreter, and Ajv is asked only about one that does not pass.
 import { Ajv, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import type { Static, TSchema } from 'typebox'
+import { Check, Meta } from 'typebox/schema'
 import { messageOf } from './error.ts'
 import { isObject, type JsonObject, MAX_DEPTH, tooDeep } from './json.ts'
 import { describeErrors } from './wording.ts'
@@ -15,8 +19,8 @@ export type Validator<T> = (value: unknown) => Validated<T>
 /**
  * A check of values against a schema. It changes nothing in them and fills in no defaults.
  *
- * A TypeBox schema is compiled at its first use, so declaring one costs nothing at start-up. Any
- * other is someone's input: it is compiled now, and this throws if it is not a valid schema.
+ * A schema that is not TypeBox's is someone's input: it is compiled now, and this throws if it is
+ * not a valid schema.
  */
 export function validator<Schema extends TSchema & { '~kind': string }>(
   schema: Schema,
@@ -25,10 +29,12 @@ export function validator<T = unknown>(schema: object | boolean): Validator<T>
 export function validator(schema: object | boolean): Validator<unknown> {
   const root = typeof schema === 'boolean' ? { allOf: [schema] } : schema
   if (!isObject(root)) throw new Error('not a valid JSON Schema: it must be an object')
-  if (!isTypeBox(root)) compiled(root)
+  const ours = isTypeBox(root)
+  if (!ours) compiled(root)
 
   return (value) => {
     if (tooDeep(value)) return { ok: false, problem: `nested more than ${MAX_DEPTH} levels deep` }
+    if (ours && Check(root, value)) return { ok: true, value }
     const check = compiled(root)
     return check(value)
       ? { ok: true, value }
@@ -61,7 +67,12 @@ function compiled(schema: JsonObject): ValidateFunction {
   }
 }
 
-type Dialect = 'draft-07' | '2020-12'
+const META = {
+  'draft-07': Meta['http://json-schema.org/draft-07/schema#'],
+  '2020-12': Meta['https://json-schema.org/draft/2020-12/schema'],
+}
+
+type Dialect = keyof typeof META
 
 const judges: Partial<Record<Dialect, Ajv>> = {}
 
@@ -76,6 +87,7 @@ function dialectOf(schema: JsonObject, declared: unknown): Dialect {
 
   let problem: string | undefined
   for (const dialect of dialects) {
+    if (Check(META[dialect], schema)) return dialect
     const judge = (judges[dialect] ??= createAjv(dialect, {}))
     if (judge.validateSchema(schema) === true) return dialect
     problem ??= describeErrors(judge.errors ?? [], schema)
@@ -93,7 +105,7 @@ function createAjv(dialect: Dialect, options: Options): Ajv {
     ownProperties: true,
     verbose: true,
     logger: false,
-    code: { regExp: Object.assign(lenientRegExp, { code: 'lenientRegExp' }) },
+    code: { optimize: false, regExp: Object.assign(lenientRegExp, { code: 'lenientRegExp' }) },
     ...options,
   })
 }

@@ -9,7 +9,7 @@ import { assertSmall, type Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
 import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
-import type { Outcome, Run, Session, StepRecord } from './records.ts'
+import { fromJson, readRun, type Outcome, type Position, type Run, type Session, type StepRecord } from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
 import { stepOf, type Reach, type StepResult, type Workflow } from './workflow.ts'
@@ -114,7 +114,7 @@ export class Advance {
     let result: StepResult<unknown> | undefined
     try {
       result = await this.#runStep(reach)
-      if (result) assertLawful(this.#workflow, draft.position.step, result)
+      if (result) assertLawful(this.#workflow, draft.position, result)
     } catch (error) {
       if (error instanceof StorageError) throw error
       return this.#fail(error, startedAt)
@@ -196,21 +196,21 @@ export class Advance {
 
   async #commit(durability: Durability, parting?: Parting): Promise<boolean> {
     const draft = this.#draft
-    const locked = await this.#host.persist(async (tx) => {
-      const current = await lockClaimed(tx, this.#claim)
-      if (!current) return undefined
+    const stored = await this.#host.persist(async (tx) => {
+      const found = await lockClaimed(tx, this.#claim)
       // Only this claim adds steps or parts with the run. So if either has happened, an earlier
       // attempt at this very commit was kept, and only its acknowledgement was lost.
-      if (current.run.stepCount > draft.base || current.run.status !== 'running') return current
+      if (!found || found.stepCount > draft.base || found.status !== 'running') return found
       await draft.save(tx)
-      await parting?.(tx, { ...(tx.changed.get(current.run.id) ?? current.run), ...draft.position })
-      return { ...current, session: draft.amended(current.session) }
+      const run = parting && (await readRun(tx.sql, this.#run.id))
+      if (run) await parting(tx, run)
+      return found
     }, durability)
-    if (!locked) return false
-    this.#host.announceSteps(this.#claim.run, draft.markSaved())
-    this.#session = locked.session
+    if (!stored) return false
+    this.#session = draft.amended({ ...this.#session, data: fromJson(stored.data) })
+    this.#host.announceSteps(this.#run, draft.markSaved())
     // A cancel may have been announced while the commit waited for its sync.
-    if (this.#request !== 'cancel') this.#request = locked.run.request
+    if (this.#request !== 'cancel') this.#request = stored.request
     return true
   }
 }
@@ -222,10 +222,10 @@ const pauseUnlessLifted: Parting = (tx, run) =>
 
 function assertLawful(
   workflow: Workflow<unknown>,
-  step: string,
+  { step, state }: Position,
   result: StepResult<unknown>,
 ): void {
-  assertSmall(result.state)
+  if (result.state !== state) assertSmall(result.state)
   if (result.kind !== 'end') stepOf(workflow, result.step)
   else if (step !== 'close') throw new Error('Only close may end a run')
 }

@@ -69,19 +69,29 @@ export function isCrashLoop(crashes: number, request: Run['request']): boolean {
   return crashes >= CRASH_LOOP + (request === 'cancel' ? 1 : 0)
 }
 
-/** The fence: locks a claimed run, or gives nothing once another claim has taken it over. */
+/** What others may have changed of a claimed run and its session. `data` is the session's, as JSON. */
+type Fence = Pick<Run, 'status' | 'request' | 'epoch' | 'claimId' | 'stepCount'> & { data: string }
+
+const FENCE = `SELECT status, request, epoch, claim_id AS "claimId", step_count AS "stepCount", data
+  FROM sessions JOIN runs ON runs.session_id = sessions.id WHERE runs.id = ? FOR UPDATE`
+
+/**
+ * Locks a claimed run, or gives nothing once another claim has taken it over. It must be the
+ * first lock of its transaction.
+ */
 export async function lockClaimed(tx: Transaction, { run: claimed, draft }: Claim) {
-  const locked = await tx.lockRun(claimed.id, claimed.sessionId)
-  if (!locked || supersedes(locked.run, claimed)) return undefined
+  tx.locking(claimed.sessionId)
+  const stored = await tx.sql.get<Fence>(FENCE, [claimed.id])
+  if (!stored || supersedes(stored, claimed)) return undefined
   // A database server that crashes loses the last unsynced commits, while this process lives on.
   // To build on them would leave a gap, so the run goes on from what is stored, as after a crash.
-  if (locked.run.epoch < claimed.epoch || locked.run.stepCount < draft.base) {
+  if (stored.epoch < claimed.epoch || stored.stepCount < draft.base) {
     throw new Error(`The store has lost the latest commits of run ${claimed.id}`)
   }
-  return locked
+  return stored
 }
 
-export function supersedes(stored: Run, claimed: Run): boolean {
+export function supersedes(stored: Pick<Run, 'epoch' | 'claimId'>, claimed: Run): boolean {
   if (stored.epoch !== claimed.epoch) return stored.epoch > claimed.epoch
   return stored.claimId !== claimed.claimId
 }

@@ -6,8 +6,10 @@ export type Parameter = string | number | null
 export interface Sql {
   all<Row>(sql: string, parameters?: Parameter[]): Promise<Row[]>
   get<Row>(sql: string, parameters?: Parameter[]): Promise<Row | undefined>
+  /** A driver need not wait for the answer. Then a failure is that of a later statement, or the commit. */
+  run(sql: string, parameters?: Parameter[]): Promise<void>
   /** Returns the number of rows changed. */
-  run(sql: string, parameters?: Parameter[]): Promise<number>
+  change(sql: string, parameters?: Parameter[]): Promise<number>
 }
 
 export interface Durability {

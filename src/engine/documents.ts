@@ -20,7 +20,7 @@ export function toDocument(value: unknown, clean = (json: string) => json): Docu
  * either come first, so that it is not found, or wait and see this one.
  */
 export async function holdDocument(sql: Sql, hash: string, sessionId: string): Promise<boolean> {
-  const held = await sql.run(
+  const held = await sql.change(
     `INSERT INTO holdings (session_id, hash)
      SELECT ?, hash FROM documents WHERE hash = ? FOR KEY SHARE
      ON CONFLICT (session_id, hash) DO UPDATE SET hash = excluded.hash`,

@@ -1,5 +1,5 @@
 // What a claimed run has done since its last commit: history rows, effects, and where it now stands.
-import type { Sql } from './db.ts'
+import type { Parameter, Sql } from './db.ts'
 import type { Document } from './documents.ts'
 import { apply, type OutwardEffect } from './effects.ts'
 import type { NewEvent } from './events.ts'
@@ -118,13 +118,7 @@ export class Draft {
   async save(tx: Transaction): Promise<void> {
     const { id, sessionId } = this.#run
     await this.#savePosition(tx.sql, tx.now)
-    for (const { seq, name, attempt, outcome, startedAt, endedAt, detail } of this.#steps) {
-      await tx.sql.run(
-        `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-        [id, seq, name, attempt, outcome, startedAt, endedAt, toJson(detail)],
-      )
-    }
+    await insertSteps(tx.sql, id, this.#steps)
     await this.journal.save(tx.sql)
     for (const seq of this.#consumed) {
       await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND seq = ?', [sessionId, seq])
@@ -170,6 +164,21 @@ export class Draft {
       ],
     )
   }
+}
+
+/** By the number of rows. */
+const INSERT_STEPS: string[] = []
+
+async function insertSteps(sql: Sql, runId: string, steps: StepRecord[]): Promise<void> {
+  if (steps.length === 0) return
+  const values: Parameter[] = []
+  for (const { seq, name, attempt, outcome, startedAt, endedAt, detail } of steps) {
+    values.push(runId, seq, name, attempt, outcome, startedAt, endedAt, toJson(detail))
+  }
+  const statement = (INSERT_STEPS[steps.length] ??=
+    `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
+     VALUES ${steps.map(() => '(?, ?, ?, ?, ?, ?, ?, ?)').join()}`)
+  await sql.run(statement, values)
 }
 
 /** A state is rewritten by every commit, so whatever can grow belongs in the journal. */

@@ -198,7 +198,10 @@ export class Engine implements AdvanceHost, DispatcherHost {
     const advance = (underway.advance = new Advance(this, claimed))
     if (underway.cancelled) advance.notice({ ...claimed.run, request: 'cancel' })
     if (this.#stopping) advance.stop()
-    if (await advance.proceed()) this.#journals.keep(claimed.session, claimed.draft.journal)
+    if (!(await advance.proceed())) return
+    // After a run that nobody sat waiting for, its session seldom has another.
+    const { run, session, draft } = claimed
+    if (run.urgent || draft.position.step !== 'close') this.#journals.keep(session, draft.journal)
   }
 
   /** If there is no telling, the advance meets the same fault and reports it. The claim counts it. */

@@ -12,7 +12,7 @@ import type { Transaction } from './transaction.ts'
 
 /** Opens a session, or locks the one that exists, so that it is not deleted under its next run. */
 export async function open(tx: Transaction, session: NewSession): Promise<void> {
-  const opened = await tx.sql.run(
+  const opened = await tx.sql.change(
     `INSERT INTO sessions (id, agent, mode, data, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)
      ON CONFLICT DO NOTHING`,
     [session.id, session.agent, session.mode, JSON.stringify(session.data), tx.now, tx.now],

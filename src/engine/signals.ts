@@ -55,7 +55,7 @@ export async function watch(tx: Transaction, terms: Watch): Promise<void> {
   const { watchedId, to, name, reason } = terms
   const watched = await tx.lockRun(watchedId)
   if (!watched || watched.run.outcome) return signal(tx, to, name, { runId: watchedId })
-  const added = await tx.sql.run(
+  const added = await tx.sql.change(
     `INSERT INTO watches (watched_id, session_id, name, run_id, reason) VALUES (?, ?, ?, ?, ?)
      ON CONFLICT DO NOTHING`,
     [watchedId, to.sessionId, name, to.runId, reason],

@@ -147,6 +147,8 @@ export class Sqlite implements Db {
     get: async <Row>(sql: string, parameters: Parameter[] = []) =>
       this.#using(sql, (statement) => statement.get(...parameters) as Row | undefined),
     run: async (sql, parameters = []) =>
+      this.#using(sql, (statement) => void statement.run(...parameters)),
+    change: async (sql, parameters = []) =>
       this.#using(sql, (statement) => statement.run(...parameters).changes),
   }
 

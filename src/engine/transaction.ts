@@ -54,11 +54,17 @@ export class Transaction {
   }
 
   async lockSession(id: string): Promise<Session | undefined> {
-    const inOrder = this.#lowest === undefined || id <= this.#lowest
-    if (inOrder) this.#lowest = id
-    this.#wanted.add(id)
-    const row = await this.sql.get<SessionRow>(inOrder ? LOCK_SESSION : LOCK_FREE_SESSION, [id])
+    const statement = this.locking(id) ? LOCK_SESSION : LOCK_FREE_SESSION
+    const row = await this.sql.get<SessionRow>(statement, [id])
     return row && toSession(row)
+  }
+
+  /** Notes that a session is about to be locked, and says whether the order lets us wait for it. */
+  locking(sessionId: string): boolean {
+    const inOrder = this.#lowest === undefined || sessionId <= this.#lowest
+    if (inOrder) this.#lowest = sessionId
+    this.#wanted.add(sessionId)
+    return inOrder
   }
 
   /** For a caller that needs the lock and not the row. */
@@ -66,12 +72,8 @@ export class Transaction {
     if (!this.#wanted.has(sessionId)) await this.lockSession(sessionId)
   }
 
-  /** Giving the run's session saves looking it up. */
-  async lockRun(
-    id: string,
-    sessionId?: string,
-  ): Promise<{ run: Run; session: Session } | undefined> {
-    sessionId ??= (await this.sql.get<{ id: string }>(SESSION_OF_RUN, [id]))?.id
+  async lockRun(id: string): Promise<{ run: Run; session: Session } | undefined> {
+    const sessionId = (await this.sql.get<{ id: string }>(SESSION_OF_RUN, [id]))?.id
     const session = sessionId === undefined ? undefined : await this.lockSession(sessionId)
     const run = session && (await readRun(this.sql, id))
     return run && { run, session }

@@ -17,7 +17,7 @@ export interface RequestOptions {
 
 /** What an image adds to `size`: about a thousand tokens, whatever its length in base64. */
 const IMAGE_SIZE = 4000
-const CLOSING = Buffer.from(']}')
+const CLOSING = ']}'
 
 /** What has come since the last reply. More may join it, so it is the only part ever rewritten. */
 interface Turn {
@@ -62,11 +62,11 @@ export class RequestWriter {
     this.#end = undefined
   }
 
-  /** The whole request, as a copy that later messages leave alone. */
+  /** The whole request. It is no copy, so it holds only until the next message is added. */
   body(): Uint8Array {
     this.#requireAnswers()
-    const end = this.#writeTurn()
-    return Buffer.concat([this.#bytes.subarray(0, end), CLOSING])
+    const end = this.#write(CLOSING, this.#writeTurn())
+    return this.#bytes.subarray(0, end)
   }
 
   /** Bytes of text so far, with a flat figure for each image. For estimating tokens. */

@@ -32,7 +32,7 @@ export async function admit(
     if (!idempotency) return create(tx)
     const { key, fingerprint } = idempotency
     // The row comes first: a second request with the key waits for it, and then sees it.
-    const first = await tx.sql.run(
+    const first = await tx.sql.change(
       `INSERT INTO idempotency_keys (key, fingerprint, run_id) VALUES (?, ?, '') ON CONFLICT DO NOTHING`,
       [key, fingerprint],
     )

@@ -3,8 +3,6 @@ import { rescanDaemons } from './daemons.ts'
 import { applyRetention } from './retention/retention.ts'
 import type { Runtime } from './runtime.ts'
 import { sweepSpool } from './spool.ts'
-import { startMetrics } from './telemetry/metrics.ts'
-import { startTraces } from './telemetry/traces.ts'
 
 /** By cron expression, in UTC. Each also runs once at the start. */
 const CHORES: [string, (runtime: Runtime) => Promise<void>][] = [
@@ -15,9 +13,6 @@ const CHORES: [string, (runtime: Runtime) => Promise<void>][] = [
 
 /** Returns the function that stops them, and waits for any under way. */
 export async function startHousekeeping(runtime: Runtime): Promise<() => Promise<void>> {
-  // Before anything is awaited, so that they hear the first commits of the runs being recovered.
-  startMetrics(runtime)
-  const stopTraces = startTraces(runtime)
   const { schedule } = await import('node-cron')
   const underway = new Map<unknown, Promise<void>>()
   const tasks = CHORES.map(([expression, chore]) => {
@@ -35,6 +30,5 @@ export async function startHousekeeping(runtime: Runtime): Promise<() => Promise
   return async () => {
     for (const task of tasks) await task.destroy()
     await Promise.all(underway.values())
-    await stopTraces()
   }
 }

@@ -49,11 +49,11 @@ export async function storeMemory(
   const json = JSON.stringify(text)
   const values = [json, hash('sha256', json, 'base64url'), ...placeOf(path)]
   const changed = await (version === undefined
-    ? sql.run(
+    ? sql.change(
         'INSERT INTO memory (text, version, folder, name) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING',
         values,
       )
-    : sql.run(
+    : sql.change(
         'UPDATE memory SET text = ?, version = ? WHERE folder = ? AND name = ? AND version = ?',
         [...values, version],
       ))

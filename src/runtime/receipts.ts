@@ -19,7 +19,7 @@ export function receive<Reply>(
   return engine.write(
     async ({ sql, now }): Promise<Standing<Reply>> => {
       await sql.run('DELETE FROM receipts WHERE expires_at < ?', [now])
-      const added = await sql.run(
+      const added = await sql.change(
         'INSERT INTO receipts (id, fingerprint, expires_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING',
         [key, fingerprint, now + keepMs],
       )

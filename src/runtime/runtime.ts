@@ -14,13 +14,14 @@ import { SCHEDULE_WORKFLOW, scheduleWorkflow } from '../steps/daemon/schedule.ts
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { Services } from '../steps/services.ts'
 import { agentWorkflow } from '../steps/workflow.ts'
-import { acrossNodes } from './displaced.ts'
 import { migrations } from './format.ts'
 import { startHousekeeping } from './housekeeping.ts'
 import { Listeners } from './listeners.ts'
 import { MemoryTable } from './memory-table.ts'
 import { closeServices, servicesFor, type ServiceOptions } from './services.ts'
 import { removeSpool } from './spool.ts'
+import { startMetrics } from './telemetry/metrics.ts'
+import { startTraces } from './telemetry/traces.ts'
 
 export interface Runtime {
   engine: Engine
@@ -56,14 +57,13 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { concurrency } = catalog.settings()
   const report = (err: unknown) => log.error({ err }, 'engine error')
   const warn = (err: unknown) => log.warn({ err }, 'the cluster is out of reach')
-  const agents = agentWorkflow(services)
   const engine = new Engine({
     db,
     clock,
     report,
     node: cluster?.node,
     workflows: {
-      [AGENT_WORKFLOW]: cluster ? acrossNodes(agents) : agents,
+      [AGENT_WORKFLOW]: agentWorkflow(services),
       [CHORE_WORKFLOW]: choreWorkflow(services),
       [SCHEDULE_WORKFLOW]: scheduleWorkflow(services),
       [DELIVERY_WORKFLOW]: deliveryWorkflow(services),
@@ -80,6 +80,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
   })
 
   let stopHousekeeping: (() => Promise<void>) | undefined
+  let stopTraces: (() => Promise<void>) | undefined
   const runtime: Runtime = {
     engine,
     services,
@@ -88,6 +89,10 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
     startedAt: clock.now(),
     async start() {
       await services.mcp.reap().catch(report)
+      if (scope === 'all') {
+        startMetrics(runtime)
+        stopTraces = startTraces(runtime)
+      }
       await engine.start()
       if (scope === 'all') stopHousekeeping = await startHousekeeping(runtime)
     },
@@ -95,6 +100,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
       listeners.close()
       await stopHousekeeping?.()
       await engine.stop()
+      await stopTraces?.()
       await closeServices(services)
     },
   }

@@ -10,7 +10,7 @@ import { ownFolders } from './rules.ts'
 import { useSkill } from './skills.ts'
 import { teamOf } from './team.ts'
 
-interface Terms {
+export interface Terms {
   signal: AbortSignal
   resultLimit: number
   /** Without one, nothing may be shown or followed. */

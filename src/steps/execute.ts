@@ -4,18 +4,17 @@ import { append } from '../context/entries.ts'
 import { messageOf } from '../definitions/error.ts'
 import { StorageError } from '../engine/db.ts'
 import { next, type Reach } from '../engine/workflow.ts'
-import type { Policy } from '../policy/policy.ts'
 import type { Output, Replay } from '../tools/tool.ts'
 import { labelOf } from './activity.ts'
-import { callContext } from './call-context.ts'
-import { fingerprint, grantedCall, untouchedCalls, vet, type Requested } from './calls.ts'
+import { callContext, type Terms } from './call-context.ts'
+import { fingerprint, grantedCall, untouchedCalls, vet, type Requested, type Vetted } from './calls.ts'
 import { closeWith, type AgentStep, type Frame } from './frame.ts'
 import { Judge } from './judge.ts'
 import { inTime, outOfTime } from './limits.ts'
 import { Results } from './results.ts'
 import { hooksOf, policyOf } from './rules.ts'
 import { failure, type AgentState, type Grant } from './state.ts'
-import { toolboxOf, type Toolbox } from './toolbox.ts'
+import { toolboxOf } from './toolbox.ts'
 import { resultLimitOf } from './window.ts'
 
 const REACH: Record<Replay, Reach> = {
@@ -44,13 +43,19 @@ export const execute: AgentStep = {
 
     // Whatever can fail is read first: nothing may come between an effect and its result.
     const resultLimit = resultLimitOf(frame)
-    const terms = { toolbox: await toolboxOf(frame), policy: await policyOf(frame), resultLimit }
+    const toolbox = await toolboxOf(frame)
+    const jobs: Job[] = []
+    for (const grant of batch.grants) {
+      const call = await grantedCall(frame, grant)
+      jobs.push({ call, grant, vetted: vet(toolbox, call, frame.session.workspace) })
+    }
+    const policy = jobs.some(roams) ? await policyOf(frame) : undefined
     const hooks = hooksOf(frame)
     const done = await inTime(frame, (signal) =>
       Promise.all(
-        batch.grants.map(async (grant) => {
-          const call = await grantedCall(frame, grant)
-          return { call, grant, output: await perform(frame, call, grant, { ...terms, signal }) }
+        jobs.map(async (job) => {
+          const output = await perform(frame, job, { signal, policy, resultLimit })
+          return { call: job.call, grant: job.grant, output }
         }),
       ),
     )
@@ -98,20 +103,25 @@ async function stillGranted(frame: Frame, grants: Grant[]): Promise<boolean> {
   return (await Promise.all(grants.map((grant) => judge.upholds(grant)))).every(Boolean)
 }
 
-interface Terms {
-  toolbox: Toolbox
-  policy: Policy
-  resultLimit: number
-  signal: AbortSignal
+interface Job {
+  call: Requested
+  grant: Grant
+  vetted: Vetted
+}
+
+/** A search or a redirect leads to paths and hosts that the rules have yet to be asked about. */
+function roams({ vetted }: Job): boolean {
+  return vetted.ok && (vetted.access?.kind === 'read' || vetted.access?.kind === 'fetch')
 }
 
 /** A tool's failure is a result like any other. */
-async function perform(frame: Frame, call: Requested, grant: Grant, terms: Terms): Promise<Output> {
-  const { state, session } = frame
-  const vetted = vet(terms.toolbox, call, session.workspace)
+async function perform(frame: Frame, { call, grant, vetted }: Job, terms: Terms): Promise<Output> {
+  const { state, context } = frame
   // A tool that was edited while the server was down may no longer honour its key.
   const replayable = vetted.ok && vetted.tool.replay === state.batch?.replay
-  if (mayHaveRun(frame) && (!replayable || state.batch?.replay === 'once')) {
+  // A command is reattached, and a keyed write recognised, by what it left in its own node's spool.
+  const traceless = state.batch?.replay === 'once' || context.displaced
+  if (mayHaveRun(frame) && (!replayable || traceless)) {
     return { text: UNKNOWN_OUTCOME, failed: true, unknown: true }
   }
   if (!vetted.ok) return { text: vetted.problem, failed: true }

@@ -180,13 +180,12 @@ describe('bytes', () => {
       const messages = [user('Go')]
       const writer = writerOf(messages)
       for (const added of iterations) {
-        const [body, size] = [writer.body(), writer.size]
+        const [before, size] = [textOf(writer), writer.size]
         for (const message of added) {
           writer.add(message)
           expect(writer.size).toBeGreaterThan(size)
         }
         messages.push(...added)
-        const before = Buffer.from(body).toString()
         const now = textOf(writer)
         expect(before.endsWith(']}') && now.startsWith(before.slice(0, -2))).toBe(true)
         expect(refusalOf(JSON.parse(now) as WireRequest)).toBeUndefined()

@@ -36,7 +36,7 @@ export async function copyTable(sqlite: Db, target: Sql, table: string): Promise
       last ? valuesOf(last, key) : [],
     )
     if (rows.length === 0) return count
-    count += await target.run(
+    count += await target.change(
       `INSERT INTO "${table}" (${quoted(columns)}) VALUES ${rows.map(() => slots(columns)).join()}`,
       rows.flatMap((row) => valuesOf(row, columns)),
     )

@@ -12,12 +12,6 @@ export function toPostgres(sql: string): string {
   return numbered.replace(/\s+WITHOUT ROWID/, '').replace(/\bTEXT\b/g, 'TEXT COLLATE "C"')
 }
 
-/** Such a statement writes exactly one row, or fails. */
-export function writesOneRow(sql: string): boolean {
-  const insertsValues = /^\s*INSERT INTO \w+ \([^)]*\)\s+VALUES\b/.test(sql)
-  return insertsValues && !/\)\s*,\s*\(|\bDO NOTHING\b|\bDO UPDATE\b.*\bWHERE\b/s.test(sql)
-}
-
 const { BOOL, INT8, NUMERIC } = types.builtins
 
 /** Times, counts and sums are numbers, and a truth is 1 or 0. */

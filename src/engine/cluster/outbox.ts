@@ -17,7 +17,7 @@ const FLAG =
 
 /** Flags the runs that are due by `until`, for any node to send. Returns how many. */
 export function flagDue(sql: Sql, until = Number.MAX_SAFE_INTEGER): Promise<number> {
-  return sql.run(`${FLAG} WHERE due_at <= ?`, ['', 0, until])
+  return sql.change(`${FLAG} WHERE due_at <= ?`, ['', 0, until])
 }
 
 interface Flag extends RouteRow {

@@ -6,7 +6,7 @@
 // Round trips are most of the cost, so a statement is waited for only if its answer can matter.
 import { DatabaseError, Pool, type PoolClient, type QueryConfig, type QueryResult } from 'pg'
 import { StorageError, type Db, type Parameter, type Sql, type WriteOptions } from '../db.ts'
-import { resultTypes, toPostgres, writesOneRow } from './dialect.ts'
+import { resultTypes, toPostgres } from './dialect.ts'
 
 const MOST_ATTEMPTS = 100
 const CONNECT_MS = 30_000
@@ -21,14 +21,9 @@ const CORRUPT = /^XX00[12]$/
 
 const LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext(current_setting('search_path')))"
 
-interface Statement {
-  query: QueryConfig
-  oneRow: boolean
-}
-
 export class Postgres implements Db {
   readonly #pool: Pool
-  readonly #statements = new Map<string, Statement>()
+  readonly #statements = new Map<string, QueryConfig>()
 
   /** Connects on first use, and again whenever a connection has been lost. */
   constructor(url: string) {
@@ -96,30 +91,24 @@ export class Postgres implements Db {
   }
 
   #sqlOver(line: Pipeline): Sql {
-    const ask = (sql: string, values: Parameter[] = []) =>
-      line.ask({ ...this.#prepared(sql).query, values })
+    const ask = (sql: string, values?: Parameter[]) => line.ask(this.#query(sql, values))
     return {
       all: async <Row>(sql: string, values?: Parameter[]) => (await ask(sql, values)).rows as Row[],
       get: async <Row>(sql: string, values?: Parameter[]) =>
         (await ask(sql, values)).rows[0] as Row | undefined,
-      run: async (sql, values = []) => {
-        const { query, oneRow } = this.#prepared(sql)
-        if (!oneRow) return (await ask(sql, values)).rowCount ?? 0
-        line.post({ ...query, values })
-        return 1
-      },
+      run: async (sql, values) => line.post(this.#query(sql, values)),
+      change: async (sql, values) => (await ask(sql, values)).rowCount ?? 0,
     }
   }
 
   /** A statement with a name is parsed and planned once for each connection. */
-  #prepared(sql: string): Statement {
-    let statement = this.#statements.get(sql)
-    if (!statement) {
-      const query = { name: `s${this.#statements.size}`, text: toPostgres(sql) }
-      statement = { query, oneRow: writesOneRow(sql) }
-      this.#statements.set(sql, statement)
+  #query(sql: string, values: Parameter[] = []): QueryConfig {
+    let named = this.#statements.get(sql)
+    if (!named) {
+      named = { name: `s${this.#statements.size}`, text: toPostgres(sql) }
+      this.#statements.set(sql, named)
     }
-    return statement
+    return { name: named.name, text: named.text, values }
   }
 }
 
@@ -135,7 +124,7 @@ class Pipeline {
     this.#client = client
   }
 
-  /** For a statement whose answer is known. It travels with the next, which fails if it does. */
+  /** For a statement whose answer does not matter. It travels with the next, which fails if it does. */
   post(statement: QueryConfig): void {
     this.ask(statement).catch(() => {})
   }

@@ -23,8 +23,6 @@ export function startTraces(runtime: Runtime): () => Promise<void> {
     end: (run, outcome) => enqueue((it) => it.run(run, outcome)),
   })
   return async () => {
-    // Stopping commits steps too.
-    await engine.stop()
     enqueue((it) => it.close())
     await queue
   }
