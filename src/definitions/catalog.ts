@@ -37,7 +37,9 @@ export class Catalog {
 
   readonly #turn: Pick<ThisTurn, 'once'>
   /** Many answers come from the same files. */
-  readonly #look = { snapshot: (path: string) => this.#turn.once(path, () => this.#disk.snapshot(path)) }
+  readonly #look = {
+    snapshot: (path: string) => this.#turn.once(path, () => this.#disk.snapshot(path)),
+  }
 
   /** `exact` is for a caller that changes files and asks again without ever yielding. */
   constructor(project: Project, flags: SettingsLayer = {}, { exact = false } = {}) {

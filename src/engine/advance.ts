@@ -2,6 +2,7 @@
 //
 // Steps that only read the store share a commit with their neighbours. Everything is committed
 // before a step that reaches outside, and synced if that step changes the world.
+import { getEventListeners } from 'node:events'
 import { isCrashLoop, lockClaimed, supersedes, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
@@ -9,7 +10,15 @@ import { assertSmall, type Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
 import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
-import { fromJson, readRun, type Outcome, type Position, type Run, type Session, type StepRecord } from './records.ts'
+import {
+  fromJson,
+  readRun,
+  type Outcome,
+  type Position,
+  type Run,
+  type Session,
+  type StepRecord,
+} from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
 import { stepOf, type Reach, type StepResult, type Workflow } from './workflow.ts'
@@ -40,6 +49,7 @@ export class Advance {
   #stopping = false
   #fenced = false
   #resumed = true
+  #controller = new AbortController()
   #current: { reach: Reach; abort(): void } | undefined
   #endGrace: (() => void) | undefined
 
@@ -131,7 +141,7 @@ export class Advance {
   /** Resolves to nothing once aborted, without waiting for a step that ignores its signal. */
   async #runStep(reach: Reach): Promise<StepResult<unknown> | undefined> {
     const { step, state } = this.#draft.position
-    const controller = new AbortController()
+    const controller = this.#unusedController()
     let live: LiveEvents | undefined
     const context = stepContext(this.#host.readers, this.#draft, {
       run: this.#run,
@@ -139,7 +149,7 @@ export class Advance {
       clock: this.#host.clock,
       resumed: this.#resumed,
       publish: (event) => (live ??= this.#liveEvents()).publish(event),
-      controller,
+      signal: controller.signal,
     })
     this.#resumed = false
     try {
@@ -156,6 +166,13 @@ export class Advance {
       this.#endGrace?.()
       if (live) for (const event of await live.close()) this.#draft.publish(event)
     }
+  }
+
+  /** Node takes longer to make a signal than most steps to run, so one is passed on if it is as new. */
+  #unusedController(): AbortController {
+    const { signal } = this.#controller
+    const used = signal.aborted || getEventListeners(signal, 'abort').length > 0
+    return used ? (this.#controller = new AbortController()) : this.#controller
   }
 
   #liveEvents(): LiveEvents {

@@ -17,9 +17,8 @@ export class Counts {
   }
 
   async save(sql: Sql): Promise<void> {
-    for (const [name, { part, amount }] of [...this.#byMeter].sort(([a], [b]) =>
-      a < b ? -1 : 1,
-    )) {
+    const inOrder = [...this.#byMeter].sort(([a], [b]) => (a < b ? -1 : 1))
+    for (const [name, { part, amount }] of inOrder) {
       await sql.run(
         `INSERT INTO meters (name, part, amount) VALUES (?, ?, ?)
          ON CONFLICT (name, part) DO UPDATE SET amount = meters.amount + excluded.amount`,

@@ -14,7 +14,7 @@ const UNTRIED = { attempt: 1, interrupted: false, displaced: false, crashes: 0 }
 
 export class Draft {
   readonly journal: Journal
-  position: Position
+  readonly position: Position
   readonly #run: Run
   #steps: StepRecord[] = []
   #effects: OutwardEffect[] = []
@@ -51,7 +51,7 @@ export class Draft {
     const { step, attempt } = this.position
     if (waiting && result.step === step) {
       // The step is not done, so an interruption that it was told of still stands.
-      this.position = { ...this.position, state: result.state, attempt: attempt + 1, crashes: 0 }
+      Object.assign(this.position, { state: result.state, attempt: attempt + 1, crashes: 0 })
     } else {
       this.enter(result.kind === 'end' ? step : result.step, result.state)
     }
@@ -71,7 +71,7 @@ export class Draft {
   }
 
   enter(step: string, state: unknown): void {
-    this.position = { ...this.position, step, state, ...UNTRIED }
+    Object.assign(this.position, UNTRIED, { step, state })
   }
 
   /** The present attempt began and will never return: the next one is told so. */
@@ -139,7 +139,7 @@ export class Draft {
   }
 
   #add(effect: Effect, at: number): void {
-    if (effect.kind === 'append') this.journal.append({ runId: this.#run.id, at, ...effect.entry })
+    if (effect.kind === 'append') this.journal.append(this.#run.id, at, effect.entry)
     else if (effect.kind === 'consume') this.#consumed.push(effect.seq)
     else if (effect.kind === 'publish') this.publish(effect.event)
     else this.#effects.push(effect)

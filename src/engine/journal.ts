@@ -49,8 +49,8 @@ export class Journal {
     return saved
   }
 
-  append(entry: Omit<Entry, 'seq'>): void {
-    this.#unsaved.push({ seq: this.length + 1, ...entry })
+  append(runId: string, at: number, { kind, body }: Pick<Entry, 'kind' | 'body'>): void {
+    this.#unsaved.push({ seq: this.length + 1, runId, kind, at, body })
   }
 
   async save(sql: Sql): Promise<void> {

@@ -3,16 +3,19 @@
 // One owner: the connection holds SQLite's exclusive lock, which dies with the process. POSIX also
 // drops it when the process closes *any* descriptor of the file, so nothing else here may open it.
 //
-// Group commit: the writes of one event-loop turn share a transaction, with a savepoint each.
+// Group commit: the writes of one event-loop turn share a transaction. A savepoint copies every page
+// that is changed under it, so they get one each only on a second try, after one of them has thrown.
 import Database from 'better-sqlite3'
 import { StorageError, type Db, type Durability, type Parameter, type Sql } from './db.ts'
 import { WalSync, type WalSyncOptions } from './wal-sync.ts'
 
 const ROW_LOCK = /\sFOR (UPDATE|KEY SHARE)( NOWAIT)?/
 
+/** Hands a body's outcome to its caller. */
+type Answer = () => void
+
 interface Write {
-  /** Runs the body, and returns what hands its value to the caller. */
-  perform(): Promise<() => void>
+  perform(): Promise<Answer>
   fail(error: unknown): void
   sync: boolean
 }
@@ -89,18 +92,14 @@ export class Sqlite implements Db {
   }
 
   async #writeGroup(writes: Write[]): Promise<void> {
-    const answers = new Map<Write, () => void>()
+    let answers: Map<Write, Answer>
     try {
-      this.#wal.assertSound()
-      this.#execute('BEGIN')
-      for (const write of writes) {
-        const answer = writes.length === 1 ? await write.perform() : await this.#isolated(write)
-        answers.set(write, answer)
-      }
-      this.#execute('COMMIT')
+      answers = await this.#transact(writes, (write) => write.perform()).catch((error: unknown) => {
+        if (writes.length === 1 || error instanceof StorageError) throw error
+        return this.#transact(writes, (write) => this.#isolated(write))
+      })
     } catch (error) {
       for (const write of writes) write.fail(error)
-      if (this.#connection.inTransaction) this.#execute('ROLLBACK')
       return
     }
     this.#wal.written()
@@ -108,6 +107,19 @@ export class Sqlite implements Db {
     for (const [write, answer] of answers) {
       if (write.sync) this.#wal.sync().then(answer, (error) => write.fail(error))
       else answer()
+    }
+  }
+
+  async #transact(writes: Write[], perform: (write: Write) => Promise<Answer>) {
+    const answers = new Map<Write, Answer>()
+    this.#wal.assertSound()
+    try {
+      this.#execute('BEGIN')
+      for (const write of writes) answers.set(write, await perform(write))
+      this.#execute('COMMIT')
+      return answers
+    } finally {
+      if (this.#connection.inTransaction) this.#execute('ROLLBACK')
     }
   }
 
@@ -126,9 +138,9 @@ export class Sqlite implements Db {
   }
 
   /** A refusal waits for the commit like any answer: it may rest on another write of the group. */
-  async #isolated(write: Write): Promise<() => void> {
+  async #isolated(write: Write): Promise<Answer> {
     this.#execute('SAVEPOINT write')
-    let answer: () => void
+    let answer: Answer
     try {
       answer = await write.perform()
     } catch (error) {

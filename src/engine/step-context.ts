@@ -10,14 +10,12 @@ export interface Readers {
   documents: Pick<Documents, 'read'>
 }
 
-interface Attempt extends Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed' | 'publish'> {
-  controller: AbortController
-}
+type Attempt = Pick<StepContext, 'run' | 'session' | 'clock' | 'resumed' | 'publish' | 'signal'>
 
 export function stepContext(
   { db, documents }: Readers,
   draft: Draft,
-  { run, session, clock, resumed, publish, controller }: Attempt,
+  { run, session, clock, resumed, publish, signal }: Attempt,
 ): StepContext {
   return {
     run,
@@ -29,10 +27,7 @@ export function stepContext(
     displaced: draft.position.displaced,
     activeMs: draft.position.activeMs,
     journal: draft.journal,
-    // Node builds a controller's signal on first use, at a cost that most steps can do without.
-    get signal() {
-      return controller.signal
-    },
+    signal,
     async mailbox(...names) {
       const signals = await db.read((sql) => readMailbox(sql, session.id, names))
       return signals.filter(({ seq }) => !draft.consumed(seq))

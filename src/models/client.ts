@@ -1,6 +1,5 @@
 // One client for every OpenAI-compatible server. It makes one call and says what came of it;
 // waiting and trying again belong to the engine, where they survive a restart.
-import { LRUCache } from 'lru-cache'
 import { APIConnectionError } from 'openai'
 import pRetry from 'p-retry'
 import type { Dispatcher } from 'undici'
@@ -28,7 +27,7 @@ const MIN_SECRET = 12
 
 export class ModelClient {
   readonly #env: NodeJS.ProcessEnv
-  readonly #endpoints = new LRUCache<string, Endpoint>({ max: 64 })
+  readonly #endpoints = new WeakMap<Model, Endpoint>()
   /** Made at the first call, so that a mistyped proxy fails that call and not the whole process. */
   #dispatcher: Dispatcher | undefined
 
@@ -80,11 +79,10 @@ export class ModelClient {
   }
 
   #endpoint(model: Model): Endpoint {
-    const key = JSON.stringify([model.base_url, model.model, model.api_key, model.headers])
-    let endpoint = this.#endpoints.get(key)
+    let endpoint = this.#endpoints.get(model)
     if (!endpoint) {
       endpoint = new Endpoint(model, (this.#dispatcher ??= createDispatcher(this.#env)))
-      this.#endpoints.set(key, endpoint)
+      this.#endpoints.set(model, endpoint)
     }
     return endpoint
   }

@@ -6,10 +6,9 @@ import OpenAI, { APIError } from 'openai'
 import { VERSION } from 'openai/version'
 import type { Dispatcher } from 'undici'
 import type { Model } from '../definitions/model.ts'
-import { leanFetch, type LeanRequest, type LeanResponse } from './fetch.ts'
+import { leanFetch, type LeanRequest, type LeanResponse, type Target } from './fetch.ts'
 import { originOf } from './message.ts'
 
-type Call = Pick<LeanRequest, 'body' | 'signal' | 'timeoutSeconds' | 'onEvents'>
 type Built = Awaited<ReturnType<OpenAI['buildRequest']>>
 
 /** A response with an error status. The SDK's own errors drop any body that has no `error` key. */
@@ -27,7 +26,7 @@ export class Endpoint extends OpenAI {
   /** What this endpoint's replies are marked with. */
   readonly origin: string
   readonly #dispatcher: Dispatcher
-  readonly #target: Pick<LeanRequest, 'origin' | 'path' | 'headers'>
+  readonly #target: Target
 
   constructor(model: Model, dispatcher: Dispatcher) {
     // The SDK insists on a key. This one is never sent.
@@ -40,7 +39,7 @@ export class Endpoint extends OpenAI {
   }
 
   /** Rejects with a `StatusError`, or with the SDK's connection or abort error. */
-  async send(call: Call): Promise<LeanResponse> {
+  async send(call: LeanRequest): Promise<LeanResponse> {
     const response = await this.post('/chat/completions', { body: call }).asResponse()
     return response as unknown as LeanResponse
   }
@@ -51,8 +50,8 @@ export class Endpoint extends OpenAI {
 
   /** `leanFetch` keeps the time and watches the signal, for the body as well as for the headers. */
   override fetchWithTimeout(_url: unknown, init: RequestInit | undefined): Promise<Response> {
-    const request = { ...this.#target, ...(init?.body as unknown as Call) }
-    return leanFetch(this.#dispatcher, request) as unknown as Promise<Response>
+    const request = init?.body as unknown as LeanRequest
+    return leanFetch(this.#dispatcher, this.#target, request) as unknown as Promise<Response>
   }
 
   protected override makeStatusError(

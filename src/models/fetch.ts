@@ -7,10 +7,13 @@ import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js'
 /** Above the longest replies, even with a stream's framing around each token. */
 const MAX_RESPONSE_MB = 64
 
-export interface LeanRequest {
+export interface Target {
   origin: string
   path: string
   headers: Record<string, string>
+}
+
+export interface LeanRequest {
   body: Uint8Array
   signal: AbortSignal
   /** For the whole exchange. A server that trickles keep-alive bytes cannot extend it. */
@@ -47,8 +50,12 @@ export function createDispatcher(env: NodeJS.ProcessEnv): Dispatcher {
   })
 }
 
-export function leanFetch(dispatcher: Dispatcher, request: LeanRequest): Promise<LeanResponse> {
-  const { origin, path, headers, body } = request
+export function leanFetch(
+  dispatcher: Dispatcher,
+  { origin, path, headers }: Target,
+  request: LeanRequest,
+): Promise<LeanResponse> {
+  const { body } = request
   return new Promise((resolve, reject) => {
     request.signal.throwIfAborted()
     dispatcher.dispatch(

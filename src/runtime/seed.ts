@@ -13,7 +13,7 @@ export async function seed(
 ): Promise<void> {
   const journal = new Journal(engine.db, sessionId, await journalLength(tx.sql, sessionId))
   for (const effect of appends) {
-    if (effect.kind === 'append') journal.append({ runId, at: tx.now, ...effect.entry })
+    if (effect.kind === 'append') journal.append(runId, tx.now, effect.entry)
   }
   await journal.save(tx.sql)
 }

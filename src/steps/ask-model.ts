@@ -44,7 +44,8 @@ export async function askModel(
   const report = { effects: counts(allowances, usage), detail: { model: model.model, usage } }
   const ending = unpriced(allowances, usage, model)
   if (ending) return { kind: 'stop', next: closeWith(ending, state, report) }
-  return { ...completion, state, ...report }
+  const { reply, cutOff } = completion
+  return { kind: 'reply', reply, cutOff, usage: completion.usage, state, ...report }
 }
 
 /** Gives a text to a hidden agent on the `compact` role. */

@@ -7,7 +7,14 @@ import { next, type Reach } from '../engine/workflow.ts'
 import type { Output, Replay } from '../tools/tool.ts'
 import { labelOf } from './activity.ts'
 import { callContext, type Terms } from './call-context.ts'
-import { fingerprint, grantedCall, untouchedCalls, vet, type Requested, type Vetted } from './calls.ts'
+import {
+  fingerprint,
+  grantedCall,
+  untouchedCalls,
+  vet,
+  type Requested,
+  type Vetted,
+} from './calls.ts'
 import { closeWith, type AgentStep, type Frame } from './frame.ts'
 import { Judge } from './judge.ts'
 import { inTime, outOfTime } from './limits.ts'

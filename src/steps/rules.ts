@@ -40,7 +40,7 @@ export async function policyOf(frame: Frame): Promise<Policy> {
 export function policyFor(
   { catalog, guard }: Services,
   { deny, ask, allow }: Permissions,
-  scope: Pick<PolicyOptions, 'workspace' | 'readable' | 'own'>,
+  { workspace, readable, own }: Pick<PolicyOptions, 'workspace' | 'readable' | 'own'>,
 ): Policy {
   const { permissions, hooks, mcpServers } = catalog.settings()
   const rules = {
@@ -49,7 +49,9 @@ export function policyFor(
     allow: [...permissions.allow, ...allow],
   }
   return new Policy({
-    ...scope,
+    workspace,
+    readable,
+    own,
     rules,
     guard,
     project: catalog.project,
