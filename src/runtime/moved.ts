@@ -15,12 +15,15 @@ import { storeDocument, toDocument } from '../engine/documents.ts'
 import { migrate } from '../engine/schema.ts'
 import { Sqlite } from '../engine/sqlite.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
-import type { AgentState, SessionData } from '../steps/state.ts'
+import type { AgentState } from '../steps/state.ts'
 import { RequestError } from './error.ts'
 import { migrations } from './format.ts'
 
 /** The file in an instance that holds its project's path. */
 const OWNER = 'project'
+
+/** No daemon led to the run. A server makes the others by itself, as soon as it has been started. */
+const ASKED_FOR = "json_array_length(state, '$.causes') = 0"
 
 export interface Stranded {
   name: string
@@ -56,14 +59,17 @@ export async function adopt(project: Project, name: string): Promise<void> {
   const from = ownerOf(folder)
   if (from === undefined) throw new RequestError('not_found', `There is no instance named ${name}.`)
   if (folder === project.instance) return
-  if ((await countRuns(project.instance, 'TRUE')) > 0) {
+  if ((await countRuns(project.instance, ASKED_FOR)) > 0) {
     throw new RequestError(
       'invalid_request',
       `This project has runs of its own, in ${project.instance}. Move that folder away first.`,
     )
   }
-  await using(folder, (db) => db.write((sql) => relocate(sql, from, project.root), { sync: true }))
-  // It has no runs, but it may have notes in memory.
+  // The workspaces of isolated tasks are in the instance's folder, and move with that.
+  const move = (path: string) =>
+    rebased(rebased(path, folder, project.instance), from, project.root)
+  await using(folder, (db) => db.write((sql) => relocate(sql, move), { sync: true }))
+  // It may hold daemons' ticks, channels and notes in memory.
   if (existsSync(project.instance)) {
     renameSync(project.instance, `${project.instance}.replaced-${Date.now()}`)
   }
@@ -96,18 +102,20 @@ async function using<T>(folder: string, work: (db: Db) => Promise<T>): Promise<T
   }
 }
 
-/** Points workspaces, and the agents of unfinished runs, at the project's new place. */
-async function relocate(sql: Sql, from: string, to: string): Promise<void> {
-  const move = (path: string) =>
-    `${path}/`.startsWith(`${from}/`) ? join(to, relative(from, path)) : path
+function rebased(path: string, from: string, to: string): string {
+  return `${path}/`.startsWith(`${from}/`) ? join(to, relative(from, path)) : path
+}
 
-  for (const { id, data } of await sql.all<{ id: string; data: string }>(
-    'SELECT id, data FROM sessions',
-  )) {
-    const session = JSON.parse(data) as Partial<SessionData>
-    if (session.workspace === undefined) continue
-    const moved = JSON.stringify({ ...session, workspace: move(session.workspace) })
-    await sql.run('UPDATE sessions SET data = ? WHERE id = ?', [moved, id])
+/** Points workspaces, and the agents of unfinished runs, at their new places. */
+async function relocate(sql: Sql, move: (path: string) => string): Promise<void> {
+  for (const table of ['sessions', 'channels']) {
+    const rows = await sql.all<{ id: string; data: string }>(`SELECT id, data FROM ${table}`)
+    for (const { id, data } of rows) {
+      const record = JSON.parse(data) as { workspace?: string }
+      if (record.workspace === undefined) continue
+      const moved = JSON.stringify({ ...record, workspace: move(record.workspace) })
+      await sql.run(`UPDATE ${table} SET data = ? WHERE id = ?`, [moved, id])
+    }
   }
 
   const runs = await sql.all<{ id: string; sessionId: string; state: string }>(

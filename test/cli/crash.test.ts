@@ -1,9 +1,10 @@
 // Real processes, and real SIGKILLs.
-import { existsSync, renameSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { existsSync, readdirSync, renameSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
+import { openRoom } from '../channels/room.ts'
 import { cli, launch, serve } from '../support/cli.ts'
 import { call, turns, withoutNotes } from '../support/model-server.ts'
 import { createProject, customTool } from '../support/project.ts'
@@ -193,19 +194,44 @@ test('a full disk gives errors, and loses nothing that was acknowledged', async 
 })
 
 test('a project that has moved is named at the start, and --adopt takes its runs over', async () => {
-  const sandbox = await createProject({ script: never, files: { notes: 'moved along' } })
+  const sandbox = await createProject({
+    script: never,
+    agents: { worker: {}, watcher: { modes: { daemon: { triggers: ['task.needs_person'] } } } },
+    files: { notes: 'moved along' },
+  })
   const before = await serve(sandbox)
   const run = await before.start()
+  const room = await openRoom(before, ['worker'])
+  const task = await room.task()
+  await before.send('PUT', `${room.path}/tasks/1/properties/workspace.mode`, { value: 'isolated' })
+  const [turn] = (await room.say('Go.', { taskId: task.id })).woke
   await before.kill()
   const root = join(sandbox.user, 'renamed')
   renameSync(sandbox.root, root)
   const moved = { root, env: sandbox.env, project: findProject({ cwd: root, env: sandbox.env }) }
 
   const empty = await serve(moved)
-  const [, name] = await empty.prints('stderr', /--adopt (\S+)/)
+  const [, name] = await empty.prints('stderr', /stop this server .* --adopt (\S+)/)
   expect(name).toBe(basename(sandbox.project.instance))
+  // A tick is no reason to refuse: the server that gives the hint may have made it by itself.
+  sandbox.model.script = () => 'HEARTBEAT_OK'
+  await empty.settled(await empty.post('/daemons/watcher/trigger'))
+  expect(await cli(moved, 'start', '--adopt', name)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/already running.*Stop it first: khabot stop/),
+  })
   await empty.kill('SIGTERM')
 
   sandbox.model.script = turns(call('read_file', { path: 'notes' }), ({ last }) => last)
-  expect((await (await serve(moved, ['--adopt', name])).settled(run)).output).toBe('moved along')
+  const after = await serve(moved, ['--adopt', name])
+  expect((await after.settled(run)).output).toBe('moved along')
+  const { instance } = moved.project
+  const { sessionId } = await after.settled(turn.runId)
+  expect([await after.get(room.path), await after.get(`/sessions/${sessionId}`)]).toMatchObject([
+    { workspace: root },
+    { workspace: join(instance, 'workspaces', task.id) },
+  ])
+  const [own, aside] = readdirSync(dirname(instance)).sort()
+  expect([own, aside]).toEqual([basename(instance), expect.stringMatching(/\.replaced-\d+$/)])
+  expect(readdirSync(join(dirname(instance), aside))).toContain('data.db')
 })

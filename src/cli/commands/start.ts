@@ -5,9 +5,9 @@ import type { Project } from '../../definitions/project.ts'
 import { adopt, strandedInstances } from '../../runtime/moved.ts'
 import { databaseOf } from '../../runtime/services.ts'
 import { mainModel } from '../../runtime/status.ts'
-import { CliError, codeOf, wrongCall } from '../exit.ts'
+import { CliError, codeOf } from '../exit.ts'
 import type { Invocation } from '../invocation.ts'
-import { findServer } from '../presence.ts'
+import { findServer, type Presence } from '../presence.ts'
 import { startServer, type Server } from '../server.ts'
 import { devoteProcessTo } from '../signals.ts'
 import { print, shellQuote, tell } from '../terminal.ts'
@@ -18,39 +18,20 @@ const PATIENCE_MS = 2000
 
 export async function start(invocation: Invocation): Promise<void> {
   const { project } = invocation
-  const port = invocation.number('port')
-  if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port <= 65_535)) {
-    throw wrongCall('--port takes a number from 0 to 65535.')
-  }
+  const port = invocation.port()
   await ensureTrusted(project)
   const adopted = invocation.text('adopt')
-  if (adopted !== undefined) await adopt(project, adopted)
+  if (adopted !== undefined) {
+    const first = await findServer(project)
+    if (first) throw alreadyRunning(first, ` Stop it first: ${invocation.suggest('stop')}`)
+    await adopt(project, adopted)
+  }
 
   const server = await startAlone(project, port)
   devoteProcessTo(server)
   print(server.presence.url)
   suggestRequests(server)
-  const { problem } = mainModel(server.runtime)
-  if (problem)
-    tell(
-      `${problem}\nTo see ${brand.product} work without a model: ${brand.command} demo`,
-      'yellow',
-    )
-  const { catalog } = server.runtime.services
-  if (catalog.settings().cluster.postgres !== undefined && existsSync(databaseOf(catalog))) {
-    const remedy = invocation.suggest('cluster', 'migrate')
-    tell(
-      `The cluster does not have the runs in ${databaseOf(catalog)}. See: ${remedy} --help`,
-      'yellow',
-    )
-  }
-  for (const { name, root, unfinished } of await strandedInstances(project)) {
-    const remedy = invocation.suggest('start', '--adopt', name)
-    tell(
-      `${root} is gone, and left ${unfinished} unfinished runs. If it is this project now: ${remedy}`,
-      'yellow',
-    )
-  }
+  for await (const warning of warnings(server, invocation)) tell(warning, 'yellow')
   await server.stopped
 }
 
@@ -62,14 +43,14 @@ async function startAlone(project: Project, port: number | undefined): Promise<S
       if (codeOf(error) !== 'storage_locked') throw error
       const first = await findServer(project)
       if (Date.now() < deadline && first?.passing !== false) continue
-      if (!first) throw error
-      const who = first.passing ? 'Another command is serving' : 'A server is already running for'
-      throw new CliError(
-        'already_running',
-        `${who} this project, at ${first.url} (pid ${first.pid}).`,
-      )
+      throw first ? alreadyRunning(first) : error
     }
   }
+}
+
+function alreadyRunning({ passing, url, pid }: Presence, advice = ''): CliError {
+  const who = passing ? 'Another command is serving' : 'A server is already running for'
+  return new CliError('already_running', `${who} this project, at ${url} (pid ${pid}).${advice}`)
 }
 
 function suggestRequests({ presence: { url, secretFile }, runtime }: Server): void {
@@ -79,4 +60,24 @@ function suggestRequests({ presence: { url, secretFile }, runtime }: Server): vo
   if (!agent) return
   const tasks = shellQuote(`${url}/agents/${encodeURIComponent(agent.name)}/tasks?wait=120`)
   tell(`\nTo give an agent a task:\n  ${curl} ${tasks} -d '{"input": "What is in this folder?"}'\n`)
+}
+
+/** What does not keep the server from starting, but will not work as its user expects. */
+async function* warnings({ runtime }: Server, invocation: Invocation): AsyncGenerator<string> {
+  const { catalog } = runtime.services
+  const { problem } = mainModel(runtime)
+  if (problem) {
+    yield `${problem}\nTo see ${brand.product} work without a model: ${brand.command} demo`
+  }
+  for (const listed of catalog.agents()) {
+    if ('error' in listed) yield `The agent ${listed.name} is broken: ${listed.error}`
+  }
+  if (catalog.settings().cluster.postgres !== undefined && existsSync(databaseOf(catalog))) {
+    const remedy = invocation.suggest('cluster', 'migrate')
+    yield `The cluster does not have the runs in ${databaseOf(catalog)}. See: ${remedy} --help`
+  }
+  for (const { name, root, unfinished } of await strandedInstances(catalog.project)) {
+    const remedy = invocation.suggest('start', '--adopt', name)
+    yield `${root} is gone, and left ${unfinished} unfinished runs. If it is this project now, stop this server and run: ${remedy}`
+  }
 }
