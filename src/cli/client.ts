@@ -132,7 +132,10 @@ export function withClient<T>(command: (client: Client, invocation: Invocation) 
     }
     const client = new Client(project, presence)
     try {
-      await client.ready()
+      const { passing, pid } = await client.ready()
+      if (passing && !client.hosted) {
+        tell(`Another command (pid ${pid}) serves this one, with its own environment.`, 'dim')
+      }
       return await command(client, invocation)
     } finally {
       await client.hosted?.settle(() =>

@@ -93,8 +93,9 @@ test('chat answers each line, and goes on in a session', async () => {
 })
 
 test('start prints its URL and a curl line that works; a second is refused; stop ends it', async () => {
-  const sandbox = await createProject()
+  const sandbox = await createProject({ agents: { worker: {}, typo: { modle: 'x' } } })
   const server = await serve(sandbox)
+  await server.prints('stderr', /The agent typo is broken: .*did you mean "model"/)
   const [, curl] = await server.prints('stdout', /\n(curl .*)\n/)
   expect(curl).not.toContain(server.secret)
   expect(execSync(`${curl} -s`, { env: sandbox.env }).toString()).toContain('"name":"worker"')
@@ -144,10 +145,12 @@ test('two commands at once, with no server, both get their answers', async () =>
   const commands = ['one', 'two'].map((input) => cli(sandbox, 'run', 'worker', input))
   await sandbox.model.received(2)
   both.open()
-  expect(await Promise.all(commands)).toMatchObject([
+  const ended = await Promise.all(commands)
+  expect(ended).toMatchObject([
     { code: 0, stdout: 'one\n' },
     { code: 0, stdout: 'two\n' },
   ])
+  expect(ended.filter(({ stderr }) => /Another command \(pid \d+\)/.test(stderr))).toHaveLength(1)
 })
 
 test('a project that is not trusted runs no code and sends no key', async () => {
