@@ -68,6 +68,17 @@ export class FilePolicy {
     )
   }
 
+  /** What the deny and ask rules say of a path that may turn out to be any. */
+  restrictsAny(kind: FileKind, subject: string): Decision | undefined {
+    const { deny, ask } = this.#rules
+    for (const verdict of ['deny', 'ask'] as const) {
+      const rule = this.#rules[verdict].bare(TOOLS[kind])
+      if (rule) return byRule(verdict, rule, `${DOING[kind]} ${subject}`)
+    }
+    if (deny[kind].size + ask[kind].size === 0) return undefined
+    return held(`${subject} may be a path that a deny or ask rule covers`)
+  }
+
   visible(path: string, approved?: string): boolean {
     const folder = this.#visit(dirname(resolve(path)))
     const place =

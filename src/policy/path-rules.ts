@@ -45,6 +45,10 @@ export class PathRules {
     this.#floating = compile(floats)
   }
 
+  get size(): number {
+    return this.#rules.length
+  }
+
   /** A matcher remembers every path that it sees, so it should last for one call only. */
   matcher(folders: Folders): Matcher {
     if (this.#rules.length === 0) return () => undefined

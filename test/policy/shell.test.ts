@@ -187,7 +187,7 @@ describe('with narrow allows', () => {
 
 const everyday = lines`
   out=build/log.txt; npm test > "$out" 2>&1
-  for f in $(git ls-files); do echo "$f" >> "$f.bak"; done
+  for f in $(git ls-files); do wc -l < "$f" >> counts; done
   i=0; while [ $i -lt 3 ]; do i=$((i + 1)); done
   export PATH="$PWD/bin:$PATH"; NODE_ENV=test node "$script" "$@"
   set -euo pipefail; tmp=$(mktemp); trap 'rm -f "./$tmp"' EXIT
@@ -209,6 +209,33 @@ describe('with bash allowed', () => {
       'eval "$(tool env)"',
       'echo $(($(date +%s) - start))',
     ])
+  })
+
+  const computed = lines`
+    echo > "$X"
+    echo >> "$HOME/.bashrc"
+    echo > "logs/$name"
+    echo > "$(mktemp)"
+    cd "$dir" && echo > out
+    sh -c 'echo > "$1"' sh x
+    for f in $(git ls-files); do echo "$f" >> "$f.bak"; done
+  `
+
+  test('a write that may go anywhere asks, until that line or every write is allowed', () => {
+    expectAll(['ask'], { allow: ['bash'] }, [...computed, 'out=../log; echo > "$out"'])
+    expectAll(['allow'], { allow: ['bash', 'edit_file'] }, computed)
+    const { bash } = world()
+    const suggested = computed.flatMap((line) => bash(line, { allow: ['bash'] }).suggestions)
+    expectAll(['allow'], { allow: ['bash', ...suggested] }, computed)
+  })
+
+  test('a computed redirect does not get round a rule about files', () => {
+    const allow = ['bash', 'edit_file']
+    expectAll(['ask'], { allow, deny: ['edit_file(*.lock)'] }, computed)
+    expectAll(['ask'], { allow, ask: ['edit_file(*.lock)'] }, computed)
+    expectAll(['deny'], { allow, deny: ['edit_file'] }, computed)
+    expectAll(['ask'], { allow, deny: ['read_file(key)'] }, ['wc < "$X"'])
+    expectAll(['allow'], { allow, deny: ['read_file(key)'] }, computed)
   })
 
   test('protected files still ask', () => {

@@ -1,4 +1,5 @@
 // Decides a shell line: every command in it needs an allow, and one denied command denies it all.
+import { WRITING_TOOLS } from '../../definitions/rules.ts'
 import { allowed, byRule, type Decision, held, objection, unlisted } from '../decision.ts'
 import type { FilePolicy } from '../files.ts'
 import type { RuleLists } from '../rule-list.ts'
@@ -18,13 +19,16 @@ interface Setting {
 export function decideLine(line: string, setting: Setting): Decision {
   const { tools, rules, files, workspace } = setting
   const analysis = analyse(line, workspace)
-  // Whoever allows the whole tool, or this very line, has accepted what cannot be foreseen in it.
-  const blanket = rules.allow.bare(tools) ?? rules.allow.shell.exactly(line)
+  // Whoever allows this very line has accepted all that cannot be foreseen in it. Whoever allows the
+  // whole tool has accepted any command, but not a write to any file.
+  const exact = rules.allow.shell.exactly(line)
+  const blanket = exact ?? rules.allow.bare(tools)
   return (
     objection([
       ...restrictions(line, analysis, setting),
       ...analysis.files.flatMap((use) => fileObjections(use, files)),
       ...(blanket ? [] : omissions(line, analysis, rules)),
+      ...(blanket && !exact ? computedWrites(line, analysis, setting) : []),
     ]) ??
     (blanket
       ? byRule('allow', blanket, 'this command')
@@ -64,14 +68,9 @@ function omissions(
   rules: RuleLists,
 ): Decision[] {
   const { shell } = rules.allow
-  const computed = files.filter(
-    ({ redirect, paths }) => redirect && paths.some((path) => path.includes(HOLE)),
-  )
   const reasons = [
     ...doubts.map((doubt) => `The line cannot be analysed: ${doubt}`),
-    ...computed.map(
-      ({ word }) => `Where ${shorten(word.source)} points is known only when the line runs`,
-    ),
+    ...files.filter(isComputed).map(unforeseen),
     ...changes
       .filter(
         (change) =>
@@ -95,6 +94,30 @@ function omissions(
   ]
 }
 
+/** A target that the line itself has given a value is judged by that. Any other may be anywhere. */
+function computedWrites(line: string, analysis: Analysis, { rules, files }: Setting): Decision[] {
+  if (rules.allow.bare(WRITING_TOOLS)) return []
+  return analysis.files
+    .filter((use) => use.kind === 'write' && isComputed(use))
+    .flatMap((use) =>
+      use.likely.length === 0 || use.likely.some(hasHole)
+        ? unlisted(unforeseen(use), [exactRule(line)])
+        : use.likely.map((path) => files.decide('write', path)),
+    )
+}
+
+function isComputed({ redirect, paths }: FileUse): boolean {
+  return redirect && paths.some(hasHole)
+}
+
+function hasHole(path: string): boolean {
+  return path.includes(HOLE)
+}
+
+function unforeseen({ word }: FileUse): string {
+  return `Where ${shorten(word.source)} points is known only when the line runs`
+}
+
 /** `export NAME=value` is a command, and is allowed or not as one. */
 function isPartOf({ words }: Command, change: string): boolean {
   return (
@@ -103,19 +126,18 @@ function isPartOf({ words }: Command, change: string): boolean {
   )
 }
 
-function fileObjections(
-  { kind, word, redirect, paths, likely }: FileUse,
-  files: FilePolicy,
-): (Decision | undefined)[] {
+function fileObjections(use: FileUse, files: FilePolicy): (Decision | undefined)[] {
+  const { kind, word, redirect, paths, likely } = use
   if (redirect && word.spread === 'fitting') {
     return [held(`The redirect to ${shorten(word.source)} may match any file`)]
   }
   // Of a path with holes, the known part can still be enough to refuse it.
-  return [...new Set([...paths, ...likely])].map((path) =>
-    redirect && paths.includes(path) && !path.includes(HOLE)
+  const known = [...new Set([...paths, ...likely])].map((path) =>
+    redirect && paths.includes(path) && !hasHole(path)
       ? files.decide(kind, path)
       : files.suspect(kind, path.replaceAll(HOLE, '…')),
   )
+  return isComputed(use) ? [...known, files.restrictsAny(kind, shorten(word.source))] : known
 }
 
 function ruleFor(command: Command): string {
