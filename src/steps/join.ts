@@ -11,6 +11,8 @@ import { deadlock } from './deadlock.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
 import { mailFor } from './mail.ts'
 import { Results } from './results.ts'
+import { hooksOf } from './rules.ts'
+import type { Grant } from './state.ts'
 import { resultLimitOf } from './window.ts'
 
 export const join: AgentStep = {
@@ -30,14 +32,22 @@ export const join: AgentStep = {
       frame,
       pending.map((call) => call.pending),
     )
+    const hooks = hooksOf(frame)
+    const hooked: Grant[] = []
     const open: { call: Requested; pending: Pending }[] = []
     for (const entry of pending) {
       const call = callAt(frame, entry.index)
       const collected = await collector.collect(entry.pending)
       if (collected) results.add(call, collected, { said: collected.said })
       else open.push({ call, pending: entry.pending })
+      if (collected && hooks.matches('PostToolUse', call.name)) hooked.push({ index: call.index })
     }
     const effects = [...collector.effects, ...results.effects]
+    // The run is still joining, so it comes back here for the calls that are open.
+    if (hooked.length > 0) {
+      const batch = { grants: hooked, replay: 'atomic' } as const
+      return next('post-hook', { ...state, batch }, { effects })
+    }
     if (open.length > 0) return wait('join', state, termsOf(frame, open), { effects })
     const following = untouchedCalls(frame).length > 0 ? 'authorize' : 'mask'
     return next(following, { ...state, joining: undefined }, { effects })

@@ -7,7 +7,7 @@ import { call, calls, turns } from '../../support/model-server.ts'
 import { agentOf } from '../../support/project.ts'
 import { eventually } from '../../support/waiting.ts'
 import { serving } from '../../tools/web/site.ts'
-import { approve, denyAll, hook, PAY, replying, resultsOf, thenDone } from './fixtures.ts'
+import { answer, approve, denyAll, hook, PAY, replying, resultsOf, thenDone } from './fixtures.ts'
 
 type Call = [name: string, args: any]
 
@@ -322,6 +322,39 @@ describe('hooks', () => {
     await app.crash(() => app.configure({ hooks: asking('eve') }))
     await approve(app, run)
     expect(app.read('payments')).toBe('bob\n')
+  })
+
+  test('follow a call that parks, once its result has come', async () => {
+    const record = '{ cat; echo; } >> seen; echo Noted. >&2; exit 2'
+    const app = await hooked({ PostToolUse: [hook('sleep|ask_user|agent_spawn', record)] })
+    const parking = calls(
+      ['sleep', { seconds: 0 }],
+      ['ask_user', { question: 'Who?' }],
+      ['agent_spawn', { agent: 'worker', instruction: 'Help.' }],
+      pay,
+    )
+    app.model.script = (request) =>
+      request.input.includes('Help.') ? 'Helped.' : thenDone(parking)(request)
+    const seen = () =>
+      app
+        .read('seen')
+        .split(/\n+/)
+        .filter(Boolean)
+        .map((it) => JSON.parse(it))
+
+    const run = await app.task()
+    expect(seen()[0]).toMatchObject({ tool_name: 'sleep', tool_input: { seconds: 0 } })
+    expect(seen().map((it) => it.tool_name)).not.toContain('ask_user')
+    expect(app.read('payments')).toBe('')
+    expect((await answer(app, run, { message: 'Ann.' })).status).toBe('completed')
+    expect(resultsOf(app)).toEqual([
+      expect.stringMatching(/^Slept\..*\n\nNoted\.$/),
+      'The user answered: Ann.\n\nNoted.',
+      'Helped.\n\nNoted.',
+      'Paid ann.',
+    ])
+    expect(seen()).toHaveLength(3)
+    expect(seen()).toContainEqual(expect.objectContaining({ tool_response: 'Helped.' }))
   })
 
   test('after a call may be cut off by a crash: the result stays, and the tool ran once', async () => {
