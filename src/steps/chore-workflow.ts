@@ -17,7 +17,7 @@ import {
 } from '../engine/workflow.ts'
 import { replyText } from '../models/message.ts'
 import { hiddenRequest } from './ask-model.ts'
-import { counts, usageOf } from './charge.ts'
+import { counts, unpriced, usageOf } from './charge.ts'
 import { dailyAllowance, spendingOf } from './limits.ts'
 import type { Services } from './services.ts'
 
@@ -107,15 +107,27 @@ export function choreWorkflow(services: Services): Workflow<ChoreState> {
 async function ask(services: Services, context: StepContext, agent: HiddenAgent, text: string) {
   const nothing = { answer: '', effects: [] as Effect[] }
   try {
-    const allowances = [dailyAllowance(services, context)]
-    if ((await spendingOf(context, allowances)).over) return nothing
+    const allowance = dailyAllowance(services, context)
+    if ((await spendingOf(context, [allowance])).over) return nothing
+    // Only a reply shows whether its provider reports a cost. Under a maxCost, one without is the last.
+    const meter = `${allowance.meter} unpriced_${agent.role}`
+    const needsPrice = allowance.maxCost !== undefined && (await context.meter(meter)) > 0
     const first = services.catalog.model(agent.role)
     for (const each of first.fallback ? [first, first.fallback] : [first]) {
+      if (needsPrice && !each.price) continue
       const model = { ...each, timeoutSeconds: Math.min(each.timeoutSeconds, TIMEOUT_SECONDS) }
       const { body, tokens } = hiddenRequest(model, agent, services.secrets().redact(text))
       const completion = await services.models.complete(model, body, { signal: context.signal })
       if (completion.kind === 'fault') continue
-      const effects = counts(allowances, usageOf(completion, model, tokens))
+      const usage = usageOf(completion, model, tokens)
+      const effects = counts([allowance], usage)
+      if (unpriced([allowance], usage, model)) {
+        effects.push({ kind: 'count', meter, amount: 1 })
+        services.log.warn(
+          { role: agent.role, model: model.model },
+          'dailyBudget.maxCost cannot count this model, so its chores stop for today: give it a price',
+        )
+      }
       return { answer: completion.cutOff ? '' : replyText(completion.reply), effects }
     }
     return nothing

@@ -306,6 +306,24 @@ describe('a limit', () => {
     expect((await app.task()).status).toBe('completed')
   })
 
+  test('of cost for the day stops the titles that it cannot count, until they have a price', async () => {
+    const settings = { dailyBudget: { maxCost: 1e6 }, models: { main: { price } } }
+    const app = await startApp({ settings })
+    const unfinished = 'SELECT id FROM runs WHERE ended_at IS NULL'
+    async function title() {
+      const { sessionId } = await app.chat('Hello.')
+      await eventually(async () => !(await app.db().read((sql) => sql.get(unfinished))))
+      return (await app.get(`/sessions/${sessionId}`)).title
+    }
+    expect([await title(), await title()]).toEqual(['A title', null])
+    expect(app.helper.requests).toHaveLength(1)
+    expect(app.logs.filter(({ level }) => level === 'warn')).toMatchObject([
+      { role: 'title', model: 'small', msg: expect.stringContaining('give it a price') },
+    ])
+    app.configure({ ...settings, models: { main: { price }, title: { price } } })
+    expect(await title()).toBe('A title')
+  })
+
   test('of time leaves out the wait for a person', async () => {
     const clock = new FakeClock()
     const app = await paying({ clock })
