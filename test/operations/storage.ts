@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { copyFileSync, existsSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { amend } from '../../src/engine/lifecycle.ts'
 import { backUp } from '../../src/runtime/backup.ts'
 import { Needs } from '../../src/runtime/retention/needs.ts'
 import { retireSessions } from '../../src/runtime/retention/retire.ts'
+import { openRoom } from '../channels/room.ts'
 import { startApp, type App } from '../support/app.ts'
 import { cli } from '../support/cli.ts'
 import { FakeClock } from '../support/clock.ts'
@@ -28,20 +28,17 @@ describe('retention', () => {
     const input = 'A "quoted"\nline.'
     const task = await app.task(input, { budget: { maxTokens: 1e9 }, tags: ['big'] })
     const chat = await app.chat('Hello.')
-    const hosted = await app.chat('Elsewhere.')
     await choresDone(app)
-    const { engine } = (await app.server()).runtime
-    await engine.write((tx) => amend(tx, hosted.sessionId, { venue: {} }), { sync: true })
 
     clock.advance(29 * DAY)
     await retain(app)
-    expect(await idsOf(app)).toEqual([task.id, chat.id, hosted.id])
+    expect(await idsOf(app)).toEqual([task.id, chat.id])
     expect(await stored(app, "SELECT id FROM runs WHERE mode = 'background'")).toEqual([])
     expect(await stored(app, 'SELECT name FROM meters')).toEqual([{ name: `${task.id} tokens` }])
 
     clock.advance(2 * DAY)
     await Promise.all([retain(app), retain(app)])
-    expect(await idsOf(app)).toEqual([chat.id, hosted.id])
+    expect(await idsOf(app)).toEqual([chat.id])
     expect(archived(app, 'inputs')).toContainEqual({
       table: 'inputs',
       run_id: task.id,
@@ -53,7 +50,31 @@ describe('retention', () => {
 
     clock.advance(60 * DAY)
     await retain(app)
-    expect(await idsOf(app)).toEqual([hosted.id])
+    expect(await idsOf(app)).toEqual([])
+  })
+
+  test("takes a channel's quiet sessions, and leaves its messages and their files", async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock })
+    const room = await openRoom(app, ['worker'])
+    const attachments = [{ filename: 'map.txt', data: btoa('North.') }]
+    const posted = await room.say('The key is under the mat.', { attachments })
+    const [turn] = await room.quiet()
+    utimesSync(join(app.project.instance, 'attachments', room.id), 0, 0)
+    clock.advance(91 * DAY)
+    await retain(app)
+    expect(await idsOf(app)).toEqual([])
+    expect(archived(app, 'runs')).toMatchObject([{ id: turn.id }])
+    expect(await room.lastTurn('worker')).toMatchObject({ status: 'responded', posted: true })
+
+    app.model.script = turns(call('read_file', { path: posted.attachments[0] }), ({ last }) => last)
+    await room.wakes('Where is it?')
+    expect(app.model.requests.at(-1)?.input).toMatch(/under the mat.*Where is it\?/s)
+    expect((await room.messages()).map(({ body }) => body).slice(1)).toEqual([
+      'Done.',
+      'Where is it?',
+      'North.',
+    ])
   })
 
   test.skipIf(postgresUrl)('gives disk space back', async () => {

@@ -33,8 +33,7 @@ export async function applyRetention(runtime: Runtime): Promise<void> {
   })
   for await (const rows of pages) {
     if (listeners.closed) return
-    // A venue keeps records of its own that refer to its sessions.
-    const sessions = rows.map(toSession).filter(({ data }) => !('venue' in data))
+    const sessions = rows.map(toSession)
     const old = sessions.filter((it) => !isPermanent(it) && it.updatedAt < cutoffOf(it))
     archived.sessions += await retireSessions(runtime, needs, old)
 
