@@ -12,7 +12,6 @@ import type { AgentStep, Frame, Next } from './frame.ts'
 import { mailFor } from './mail.ts'
 import { Results } from './results.ts'
 import { hooksOf } from './rules.ts'
-import type { Grant } from './state.ts'
 import { resultLimitOf } from './window.ts'
 
 export const join: AgentStep = {
@@ -33,7 +32,7 @@ export const join: AgentStep = {
       pending.map((call) => call.pending),
     )
     const hooks = hooksOf(frame)
-    const hooked: Grant[] = []
+    const hooked = [...(state.batch?.grants ?? [])]
     const open: { call: Requested; pending: Pending }[] = []
     for (const entry of pending) {
       const call = callAt(frame, entry.index)
@@ -43,12 +42,12 @@ export const join: AgentStep = {
       if (collected && hooks.matches('PostToolUse', call.name)) hooked.push({ index: call.index })
     }
     const effects = [...collector.effects, ...results.effects]
-    // The run is still joining, so it comes back here for the calls that are open.
-    if (hooked.length > 0) {
-      const batch = { grants: hooked, replay: 'atomic' } as const
-      return next('post-hook', { ...state, batch }, { effects })
-    }
-    if (open.length > 0) return wait('join', state, termsOf(frame, open), { effects })
+    const batch = hooked.length > 0 ? ({ grants: hooked, replay: 'atomic' } as const) : undefined
+    // Hooks wait behind a question, which must be answerable at any moment. After them the run is
+    // still joining, and so comes back here for the calls that are open.
+    const asking = open.some((it) => it.pending.kind === 'question')
+    if (batch && !asking) return next('post-hook', { ...state, batch }, { effects })
+    if (open.length > 0) return wait('join', { ...state, batch }, termsOf(frame, open), { effects })
     const following = untouchedCalls(frame).length > 0 ? 'authorize' : 'mask'
     return next(following, { ...state, joining: undefined }, { effects })
   },

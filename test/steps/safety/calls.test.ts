@@ -343,9 +343,8 @@ describe('hooks', () => {
         .map((it) => JSON.parse(it))
 
     const run = await app.task()
-    expect(seen()[0]).toMatchObject({ tool_name: 'sleep', tool_input: { seconds: 0 } })
-    expect(seen().map((it) => it.tool_name)).not.toContain('ask_user')
-    expect(app.read('payments')).toBe('')
+    expect([existsSync(app.path('seen')), app.read('payments')]).toEqual([false, ''])
+    await app.crash()
     expect((await answer(app, run, { message: 'Ann.' })).status).toBe('completed')
     expect(resultsOf(app)).toEqual([
       expect.stringMatching(/^Slept\..*\n\nNoted\.$/),
@@ -354,6 +353,7 @@ describe('hooks', () => {
       'Paid ann.',
     ])
     expect(seen()).toHaveLength(3)
+    expect(seen()[0]).toMatchObject({ tool_name: 'sleep', tool_input: { seconds: 0 } })
     expect(seen()).toContainEqual(expect.objectContaining({ tool_response: 'Helped.' }))
   })
 
