@@ -1,5 +1,6 @@
 import { type Static, Type } from 'typebox'
 import { invalid, messageOf } from './error.ts'
+import { CLAUDE_TOOLS } from './rules.ts'
 import { closed, seconds, section, type Written } from './schema.ts'
 
 const Hook = closed({
@@ -25,6 +26,29 @@ export const Hooks = section('Commands that run around tool calls.', {
   PostToolUse: Type.Array(HookGroup, { description: 'After a call.', default: [] }),
 })
 export type Hooks = Static<typeof Hooks>
+
+/** Undefined if it is no list of names, but a regular expression. */
+export function namesInMatcher(matcher: string): string[] | undefined {
+  return /^[\w\s|,-]+$/.test(matcher) ? matcher.split(/[\s|,]+/).filter(Boolean) : undefined
+}
+
+/** A hook for "Bash" would look like a guard, and never run. */
+export function checkDialects(hooks: Written<Hooks> = {}, file: string): void {
+  for (const [event, groups] of Object.entries(hooks)) {
+    for (const [index, group] of groups.entries()) {
+      if (group.hooks?.every(({ dialect }) => dialect === 'claude')) continue
+      const names = namesInMatcher(group.matcher ?? '') ?? []
+      for (const [theirs, ours] of CLAUDE_TOOLS) {
+        if (!names.includes(theirs) || names.includes(ours)) continue
+        const advice = `write ${ours}, or give each hook "dialect": "claude"`
+        throw invalid(
+          file,
+          `hooks.${event}[${index}].matcher: ${theirs} is Claude Code's name; ${advice}`,
+        )
+      }
+    }
+  }
+}
 
 export function checkMatchers(hooks: Written<Hooks> = {}, file: string): void {
   for (const [event, groups] of Object.entries(hooks)) {

@@ -5,7 +5,7 @@ import { brand, variable } from './brand.ts'
 import { budget } from './budget.ts'
 import { ClusterSettings } from './cluster.ts'
 import { invalid } from './error.ts'
-import { checkMatchers, Hooks } from './hooks.ts'
+import { checkDialects, checkMatchers, Hooks } from './hooks.ts'
 import { keyName, type KeyPath } from './json.ts'
 import { layerMcpServers, type McpEntries, McpServer } from './mcp.ts'
 import { merge } from './merge.ts'
@@ -126,6 +126,7 @@ export function checkLayer(value: unknown, source: string): SettingsLayer {
   const layer = conform(Settings, value, source)
   checkRules(layer.permissions, source, 'permissions')
   checkMatchers(layer.hooks, source)
+  checkDialects(layer.hooks, source)
   return layer
 }
 

@@ -1,7 +1,7 @@
 // Commands that run before and after tool calls. What the model wrote reaches them only on stdin,
 // never in a command line or a variable.
 import { variable } from '../definitions/brand.ts'
-import type { Hook } from '../definitions/hooks.ts'
+import { namesInMatcher, type Hook } from '../definitions/hooks.ts'
 import type { Project } from '../definitions/project.ts'
 import type { Settings } from '../definitions/settings.ts'
 import { claudeDialect, type Dialect, NATIVE } from './hooks/dialect.ts'
@@ -176,8 +176,7 @@ export function hookCommands(config: Config): string[] {
 
 function fitsMatcher(matcher: string, name: string): boolean {
   if (matcher.trim() === '' || matcher === '*') return true
-  const isList = /^[\w\s|,-]+$/.test(matcher)
-  return isList ? matcher.split(/[\s|,]+/).includes(name) : new RegExp(matcher).test(name)
+  return namesInMatcher(matcher)?.includes(name) ?? new RegExp(matcher).test(name)
 }
 
 function joined(texts: (string | undefined)[]): string | undefined {

@@ -92,6 +92,11 @@ test.for<[string, string | object, string]>([
     { hooks: { PreToolUse: [{ matcher: '(', hooks: [] }] } },
     ': hooks.PreToolUse[0].matcher: ',
   ],
+  [
+    'a hook for a tool of Claude Code',
+    { hooks: { PreToolUse: [{ matcher: 'grep|Bash', hooks: [{ command: 'guard' }] }] } },
+    ": hooks.PreToolUse[0].matcher: Bash is Claude Code's name; write bash",
+  ],
   ['a variable', { server: { secret: '${NOPE}' } }, ': server.secret needs the variable NOPE'],
   ['__proto__', '{"__proto__": {"concurrency": 1}}', ': unknown key "__proto__"'],
   ['deep nesting', '['.repeat(500_000), ':1:129: nested more than 128'],
