@@ -28,6 +28,9 @@ export function credentialsIn(document: unknown, env: NodeJS.ProcessEnv): string
     const text = expandKnown(written, env)
     const variables = variablesIn(written)
 
+    // A webhook's address is often all that it takes to post there.
+    const isAddress = path[0] === 'alerts' && /^\$\{\w+\}$/.test(written) && path.at(-1) === 'url'
+    if (isAddress) found.push(...variables.map((it) => env[it]))
     if (holdsSecret(path)) {
       found.push(...variables.map((it) => env[it]))
       // A reference to a variable that is not set is no secret, and error messages must show it.

@@ -18,9 +18,11 @@ test('an empty agent.json is a mistake, and not an agent without restrictions', 
   expect(failure(() => catalog.agent('a'))).toMatch(/agent\.json: is empty/)
 })
 
-test("a provider's variables and a webhook's headers are credentials", () => {
+test("a provider's variables and a webhook's headers and address are credentials", () => {
   const alerts = [
     { type: 'webhook', url: 'http://localhost/', headers: { authorization: 'Bearer of-the-hook' } },
+    { type: 'webhook', url: '${PAGER}' },
+    { type: 'webhook', url: '${SITE}/alerts' },
   ]
   const definition = {
     provider: { command: 'x', env: { API_KEY: '${THEIRS}' } },
@@ -28,10 +30,13 @@ test("a provider's variables and a webhook's headers are credentials", () => {
   }
   const { catalog } = sandbox(
     { 'agents/a/AGENT.md': '', 'agents/a/agent.json': definition },
-    { THEIRS: 'of-the-provider' },
+    { THEIRS: 'of-the-provider', PAGER: 'http://localhost/T1/k3y', SITE: 'http://localhost:3000' },
   )
   catalog.agents()
-  expect(catalog.credentials()).toEqual(expect.arrayContaining(['of-the-hook', 'of-the-provider']))
+  expect(catalog.credentials()).toEqual(
+    expect.arrayContaining(['of-the-hook', 'of-the-provider', 'http://localhost/T1/k3y']),
+  )
+  expect(catalog.credentials()).not.toContain('http://localhost:3000')
 })
 
 test('an AGENT.md alone makes an agent, as plain JSON', () => {
