@@ -54,8 +54,8 @@ export async function attach(
 async function bytesOf(runtime: Runtime, target: Target, { data, url }: Attachment, room: number) {
   if (url !== undefined && data === undefined) return fetchBytes(runtime, target, url, room)
   if (url !== undefined || data === undefined) throw new Error('give either data or url')
-  // Node would skip what is not base64, and so store something else than was sent.
-  if (/[^\w+/=\s-]/.test(data)) throw new Error('data is not base64')
+  // Node would skip what is not base64 and stop at padding, and so store something else than was sent.
+  if (/[^\w+/=\r\n-]|=[\r\n]*[^=\r\n]/.test(data)) throw new Error('data is not base64')
   return Buffer.from(data, 'base64')
 }
 

@@ -248,6 +248,7 @@ test('runs are listed newest first, filtered and paged, and /tasks has only task
   expect(await inputs('/runs?tag=nightly')).toBe('da')
   expect(await inputs('/runs?agent=other&status=completed')).toBe('b')
   expect(await inputs('/runs?mode=chat')).toBe('c')
+  expect(await inputs('/tasks?mode=chat')).toBe('')
   expect(await inputs(`/runs?sessionId=${a.sessionId}`)).toBe('a')
   expect(await inputs('/runs?status=failed')).toBe('')
   expect(await app.get('/runs?limit=2')).toMatchObject({

@@ -47,8 +47,11 @@ export function runRoutes(prefix: string, mode?: string): Route[] {
       summary: 'List runs, newest first',
       query: RunsQuery,
       response: PageOf(RunView),
-      handle: async ({ runtime, query }) =>
-        ok(await listRuns(runtime, { ...query, mode: mode ?? query.mode })),
+      async handle({ runtime, query }) {
+        const wanted = { mode, ...query }
+        const none = mode !== undefined && wanted.mode !== mode
+        return ok(none ? { items: [], nextCursor: null } : await listRuns(runtime, wanted))
+      },
     }),
     route({
       method: 'GET',
