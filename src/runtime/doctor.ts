@@ -1,7 +1,9 @@
 // Checks a project's definitions, and its models by using them. It needs no database.
 import { pino } from 'pino'
 import { estimateTokens } from '../context/tokens.ts'
+import type { Agent } from '../definitions/agent.ts'
 import type { Catalog } from '../definitions/catalog.ts'
+import { daemonProblem } from '../definitions/daemon.ts'
 import { DefinitionError } from '../definitions/error.ts'
 import type { Model } from '../definitions/model.ts'
 import { systemClock } from '../engine/clock.ts'
@@ -11,6 +13,7 @@ import { RequestWriter } from '../models/request.ts'
 import type { Services } from '../steps/services.ts'
 import { Keyring } from './keyring.ts'
 import { probeProvider } from './probe-provider.ts'
+import { warningsAboutProject } from './project-warnings.ts'
 import { closeServices, servicesFor } from './services.ts'
 import { warningsAbout } from './warnings.ts'
 
@@ -33,7 +36,6 @@ export async function* examine(
     yield { subject: 'settings', status: 'error', message: settings.message }
     return
   }
-  yield { subject: 'settings', status: 'ok', message: 'valid' }
 
   const services = servicesFor({
     catalog,
@@ -42,6 +44,10 @@ export async function* examine(
     random: Math.random,
     log: pino({ enabled: false }),
   })
+  const slips = warningsAboutProject(services)
+  for (const message of slips) yield { subject: 'settings', status: 'warning', message }
+  if (slips.length === 0) yield { subject: 'settings', status: 'ok', message: 'valid' }
+
   /** The models in use, and whether each has to call tools. */
   const roles = new Map([
     ['main', true],
@@ -54,10 +60,12 @@ export async function* examine(
       yield { subject, status: 'error', message: listed.error }
       continue
     }
+    const problem = whyNoTicks(catalog, listed.agent)
+    if (problem) yield { subject, status: 'error', message: problem }
     const warnings = warningsAbout(services, listed.agent)
     for (const message of warnings) yield { subject, status: 'warning', message }
-    if (warnings.length === 0)
-      yield { subject, status: 'ok', message: Object.keys(listed.agent.modes).join(', ') }
+    const modes = Object.keys(listed.agent.modes).join(', ') || 'no mode is enabled'
+    if (!problem && warnings.length === 0) yield { subject, status: 'ok', message: modes }
     if (listed.agent.model) roles.set(listed.agent.model, true)
   }
   try {
@@ -76,6 +84,18 @@ export async function* examine(
   } finally {
     await closeServices(services)
   }
+}
+
+/** What would keep a daemon from ticking, or fail its every tick. */
+function whyNoTicks(catalog: Catalog, agent: Agent): string | undefined {
+  const { daemon, folder } = agent
+  if (!daemon) return undefined
+  const problem = daemonProblem(daemon)
+  if (problem) return `${folder}/agent.json: ${problem}`
+  const checklist = attempt(() => catalog.checklist(agent))
+  if (checklist instanceof DefinitionError) return checklist.message
+  const missing = checklist.text === undefined && (daemon.cron || daemon.heartbeatFile)
+  return missing ? `There is no checklist at ${checklist.path}.` : undefined
 }
 
 async function* checkServers(services: Services): AsyncGenerator<Check> {
@@ -104,7 +124,7 @@ async function* checkModels(
   for (const [role, needsTools] of [...roles].sort(([, a], [, b]) => Number(b) - Number(a))) {
     const model = attempt(() => services.catalog.model(role))
     if (model instanceof DefinitionError) {
-      const status = needed ? 'error' : 'warning'
+      const status = needed || model.code === 'invalid_definition' ? 'error' : 'warning'
       if (isNew(model.message)) yield { subject: `model ${role}`, status, message: model.message }
       continue
     }

@@ -9,6 +9,7 @@ import {
 } from 'node:fs'
 import { basename, join, relative } from 'node:path'
 import type { Agent } from '../definitions/agent.ts'
+import type { Catalog } from '../definitions/catalog.ts'
 import type { Project } from '../definitions/project.ts'
 import { StorageError, type Db, type Sql } from '../engine/db.ts'
 import { storeDocument, toDocument } from '../engine/documents.ts'
@@ -21,6 +22,7 @@ import { migrations } from './format.ts'
 
 /** The file in an instance that holds its project's path. */
 const OWNER = 'project'
+const DATABASE = 'data.db'
 
 /** No daemon led to the run. A server makes the others by itself, as soon as it has been started. */
 const ASKED_FOR = "json_array_length(state, '$.causes') = 0"
@@ -54,7 +56,8 @@ export async function strandedInstances({ home }: Project): Promise<Stranded[]> 
 }
 
 /** Makes another instance this project's. If it is interrupted, it can be run again. */
-export async function adopt(project: Project, name: string): Promise<void> {
+export async function adopt(catalog: Catalog, name: string): Promise<void> {
+  const { project } = catalog
   const folder = join(project.home, 'instances', basename(name))
   const from = ownerOf(folder)
   if (from === undefined) throw new RequestError('not_found', `There is no instance named ${name}.`)
@@ -68,7 +71,8 @@ export async function adopt(project: Project, name: string): Promise<void> {
   // The workspaces of isolated tasks are in the instance's folder, and move with that.
   const move = (path: string) =>
     rebased(rebased(path, folder, project.instance), from, project.root)
-  await using(folder, (db) => db.write((sql) => relocate(sql, move), { sync: true }))
+  const database = catalog.settings().storage.path ?? join(folder, DATABASE)
+  await using(database, (db) => db.write((sql) => relocate(sql, move), { sync: true }))
   // It may hold daemons' ticks, channels and notes in memory.
   if (existsSync(project.instance)) {
     renameSync(project.instance, `${project.instance}.replaced-${Date.now()}`)
@@ -84,14 +88,13 @@ function ownerOf(folder: string): string | undefined {
 
 async function countRuns(folder: string, condition: string): Promise<number> {
   const query = `SELECT COUNT(*) AS count FROM runs WHERE workflow = ? AND ${condition}`
-  const row = await using(folder, (db) =>
+  const row = await using(join(folder, DATABASE), (db) =>
     db.read((sql) => sql.get<{ count: number }>(query, [AGENT_WORKFLOW])),
   )
   return row?.count ?? 0
 }
 
-async function using<T>(folder: string, work: (db: Db) => Promise<T>): Promise<T | undefined> {
-  const path = join(folder, 'data.db')
+async function using<T>(path: string, work: (db: Db) => Promise<T>): Promise<T | undefined> {
   if (!existsSync(path)) return undefined
   const db = new Sqlite(path, { onBroken: () => {} })
   try {

@@ -235,3 +235,16 @@ test('a project that has moved is named at the start, and --adopt takes its runs
   expect([own, aside]).toEqual([basename(instance), expect.stringMatching(/\.replaced-\d+$/)])
   expect(readdirSync(join(dirname(instance), aside))).toContain('data.db')
 })
+
+test('--adopt also mends a database that moved along with its project', async () => {
+  const sandbox = await createProject({
+    settings: { storage: { path: 'state/runs.db' } },
+    script: turns(call('ask_user', { question: 'Now?' })),
+  })
+  const { sessionId } = JSON.parse((await cli(sandbox, 'run', 'worker', 'x', '--json')).stdout)
+  const root = join(sandbox.user, 'renamed')
+  renameSync(sandbox.root, root)
+  const moved = { root, env: sandbox.env, project: findProject({ cwd: root, env: sandbox.env }) }
+  const server = await serve(moved, ['--adopt', basename(sandbox.project.instance)])
+  expect((await server.get(`/sessions/${sessionId}`)).workspace).toBe(root)
+})

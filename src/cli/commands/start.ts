@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
 import { brand } from '../../definitions/brand.ts'
+import { Catalog } from '../../definitions/catalog.ts'
 import type { Project } from '../../definitions/project.ts'
 import { adopt, strandedInstances } from '../../runtime/moved.ts'
+import { warningsAboutProject } from '../../runtime/project-warnings.ts'
 import { databaseOf } from '../../runtime/services.ts'
 import { mainModel } from '../../runtime/status.ts'
 import { CliError, codeOf } from '../exit.ts'
@@ -24,7 +26,7 @@ export async function start(invocation: Invocation): Promise<void> {
   if (adopted !== undefined) {
     const first = await findServer(project)
     if (first) throw alreadyRunning(first, ` Stop it first: ${invocation.suggest('stop')}`)
-    await adopt(project, adopted)
+    await adopt(new Catalog(project), adopted)
   }
 
   const server = await startAlone(project, port)
@@ -72,6 +74,7 @@ async function* warnings({ runtime }: Server, invocation: Invocation): AsyncGene
   for (const listed of catalog.agents()) {
     if ('error' in listed) yield `The agent ${listed.name} is broken: ${listed.error}`
   }
+  yield* warningsAboutProject(runtime.services)
   if (catalog.settings().cluster.postgres !== undefined && existsSync(databaseOf(catalog))) {
     const remedy = invocation.suggest('cluster', 'migrate')
     yield `The cluster does not have the runs in ${databaseOf(catalog)}. See: ${remedy} --help`

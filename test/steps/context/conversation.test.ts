@@ -432,6 +432,8 @@ describe('attachments', () => {
       { url: `file://${app.path('private')}` },
       { url: app.path('private') },
       { data: '?' },
+      { data: 'plain words' },
+      { data: btoa('one part') + btoa('and another') },
       {},
     ]) {
       const attachments = [file('good', 'Good'), bad]
@@ -540,6 +542,51 @@ describe('doctor', () => {
       status: 'ok',
       message: 'answers',
     })
+  })
+
+  test('finds what loads, but would do nothing', async () => {
+    const hooks = [{ command: 'true' }]
+    const { project } = await createProject({
+      settings: {
+        permissions: { deny: ['web_fecth', 'channel', 'mcp__githbu__merge', 'mcp__theirs'] },
+        hooks: {
+          PreToolUse: [
+            { matcher: 'bash|wirte_file', hooks },
+            { matcher: '.*_file', hooks },
+          ],
+        },
+        mcpServers: { github: { command: 'true' } },
+      },
+      agents: {
+        worker: { modes: { task: { permissions: { ask: ['shell'] } } } },
+        late: { modes: { daemon: { cron: '61 * * * *' } } },
+        listless: { modes: { daemon: { cron: '0 9 * * *' } } },
+        watcher: { modes: { daemon: { triggers: [{ event: 'task.failed', agent: 'wroker' }] } } },
+      },
+      files: {
+        '.khabot/settings.local.jsonc': {},
+        '.khabot/agents/editor.md': 'You edit.',
+        '.khabot/auth.json': { llm: { apiKey: 'x' } },
+      },
+    })
+    const found = []
+    for await (const check of examine(new Catalog(project), { offline: true })) {
+      if (check.status !== 'ok') found.push(`${check.status} ${check.subject}: ${check.message}`)
+    }
+    expect(found).toEqual(
+      [
+        /^warning settings: The rule web_fecth matches nothing.*Did you mean web_fetch/,
+        /^warning settings: .*no MCP server named "githbu". Did you mean github/,
+        /^warning settings: A hook's matcher.*Did you mean write_file/,
+        /^warning settings: .*jsonc is not read. Did you mean settings.local.json\?/,
+        /^warning settings: .*editor.md is not read. Did you mean agents.editor.AGENT.md/,
+        /^error agent late: .*cron: .*61/,
+        /^error agent listless: There is no checklist at .*listless.md/,
+        /^warning agent watcher: .*Did you mean worker/,
+        /^warning agent worker: The rule shell matches nothing/,
+        /^error model main: .*auth.json: unknown key "apiKey"/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    )
   })
 
   test('the command names a broken agent and exits 1, and offline calls no model', async () => {
