@@ -22,7 +22,7 @@ interface Write {
 
 const QUIET_CHECKPOINT_GROUPS = 50
 const QUIET_MS = 4
-const PAGES_A_SHRINK = 256
+const PAGES_A_SHRINK = 1024
 
 export class Sqlite implements Db {
   readonly #connection: Database.Database
@@ -188,8 +188,9 @@ function connect(path: string): Database.Database {
   try {
     connection = new Database(path, { timeout: 0 })
     connection.pragma('locking_mode = EXCLUSIVE')
-    // A typical tool result is a few kilobytes, and would leave half of a smaller page empty.
-    connection.pragma('page_size = 8192')
+    // A commit changes a little of many tables, and logs and syncs each such page whole. Small
+    // pages also pack tool results of a few kilobytes, which would leave half of a larger one empty.
+    connection.pragma('page_size = 2048')
     // It takes effect only before the first table, and would write to a file that has one.
     if (connection.pragma('page_count', { simple: true }) === 0) {
       connection.pragma('auto_vacuum = INCREMENTAL')
@@ -197,7 +198,7 @@ function connect(path: string): Database.Database {
     connection.pragma('journal_mode = WAL')
     // NORMAL syncs around checkpoints only. WalSync adds the sync of a commit, off the event loop.
     connection.pragma('synchronous = NORMAL')
-    connection.pragma('wal_autocheckpoint = 2000')
+    connection.pragma('wal_autocheckpoint = 8000')
     connection.pragma('fullfsync = ON')
     connection.pragma('temp_store = MEMORY')
     connection.pragma(`journal_size_limit = ${16 * 2 ** 20}`)
