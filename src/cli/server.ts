@@ -1,6 +1,6 @@
 // Wires a server together: definitions, database, runtime, HTTP and Ably.
 import { randomBytes, randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer, type Server as HttpServer } from 'node:http'
 import { dirname, join } from 'node:path'
 import type { AblyTransport } from '../api/ably/transport.ts'
@@ -129,6 +129,8 @@ async function openStore(
   }
   prepareInstance(project)
   mkdirSync(dirname(database), { recursive: true, mode: 0o700 })
+  // SQLite would make it readable by all. Its log takes the same mode.
+  if (!existsSync(database)) writeFileSync(database, '', { mode: 0o600, flag: 'a' })
   const db = openDb?.(database) ?? new Sqlite(database, { onBroken })
   return { db, release: () => db.close() }
 }

@@ -73,7 +73,8 @@ interface Bodies {
   }
   /** Stands where a reply would, when there was none. */
   gap: { text: string }
-  pending: { index: number; tool: string; pending: Pending }
+  /** `args` is the document of its arguments, if a hook rewrote them. */
+  pending: { index: number; tool: string; pending: Pending; args?: string }
   result: Result
   /** What a hook added to a result. */
   annotation: { index: number; text: string }

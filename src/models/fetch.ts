@@ -1,8 +1,7 @@
 // A `fetch` for model calls, straight on undici's dispatcher. It has no web streams and no Headers,
 // which cost more than the rest of a call, and it never follows a redirect, so no key travels on.
 import type { IncomingHttpHeaders } from 'node:http'
-import type { Dispatcher } from 'undici'
-import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js'
+import { type Dispatcher, EnvHttpProxyAgent } from 'undici'
 
 /** Above the longest replies, even with a stream's framing around each token. */
 const MAX_RESPONSE_MB = 64

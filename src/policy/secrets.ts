@@ -32,6 +32,14 @@ export class Secrets {
     return redacted
   }
 
+  /** `redact` for every string in some JSON. The value itself, if none holds a secret. */
+  redactWithin<Json extends object>(value: Json): Json {
+    const json = JSON.stringify(value)
+    if (this.redact(json) === json) return value
+    const clean = (_: string, it: unknown) => (typeof it === 'string' ? this.redact(it) : it)
+    return JSON.parse(json, clean) as Json
+  }
+
   /**
    * Undoes `redact`, but only for secrets that `original` holds: a file that was read redacted keeps
    * its key when it is rewritten, and a placeholder cannot plant that key in any other file.

@@ -44,8 +44,16 @@ export async function askModel(
   const report = { effects: counts(allowances, usage), detail: { model: model.model, usage } }
   const ending = unpriced(allowances, usage, model)
   if (ending) return { kind: 'stop', next: closeWith(ending, state, report) }
-  const { reply, cutOff } = completion
-  return { kind: 'reply', reply, cutOff, usage: completion.usage, state, ...report }
+  // A model can put a key together from pieces, or from an encoding that is not recognised.
+  const reply = frame.services.secrets().redactWithin(completion.reply)
+  return {
+    kind: 'reply',
+    reply,
+    cutOff: completion.cutOff,
+    usage: completion.usage,
+    state,
+    ...report,
+  }
 }
 
 /** Gives a text to a hidden agent on the `compact` role. */

@@ -4,6 +4,7 @@ import { estimateTokens } from '../context/tokens.ts'
 import type { NewEvent } from '../engine/events.ts'
 import { next, type Effect } from '../engine/workflow.ts'
 import { replyCalls, replyReasoning, replyText } from '../models/message.ts'
+import { withoutLastWord } from '../policy/secrets.ts'
 import { askModel, type Answered } from './ask-model.ts'
 import { conclude } from './conclude.ts'
 import type { AgentStep, Frame, Next } from './frame.ts'
@@ -30,7 +31,10 @@ export const callModel: AgentStep = {
       frame,
       model,
       { body: request.writer.body(), tokens },
-      (kind, text) => context.publish(textEvent(through + 1, kind, { text })),
+      (kind, soFar) => {
+        const text = frame.services.secrets().redact(withoutLastWord(soFar))
+        if (text) context.publish(textEvent(through + 1, kind, { text }))
+      },
     )
     const described = (result: Next) => withRecipe(frame, request, result, { through, window })
     if (asked.kind === 'stop') return described(asked.next)

@@ -128,7 +128,8 @@ async function ask(services: Services, context: StepContext, agent: HiddenAgent,
           'dailyBudget.maxCost cannot count this model, so its chores stop for today: give it a price',
         )
       }
-      return { answer: completion.cutOff ? '' : replyText(completion.reply), effects }
+      const answer = completion.cutOff ? '' : replyText(completion.reply)
+      return { answer: services.secrets().redact(answer), effects }
     }
     return nothing
   } catch (error) {

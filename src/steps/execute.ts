@@ -79,7 +79,7 @@ export const execute: AgentStep = {
       const text = note ? `${output.text}\n\n${note}` : output.text
       const settles =
         grant.approved && frame.transcript.unknown.size > 0 ? fingerprint(call) : undefined
-      results.add(call, { ...output, text }, { settles })
+      results.add(call, { ...output, text }, { settles, args: grant.args })
       if (output.pending) state.joining = true
       if (output.pending && note) results.effects.push(append('note', { text: note }))
       if (output.progress) state.progress = output.progress

@@ -39,7 +39,9 @@ export const join: AgentStep = {
       const collected = await collector.collect(entry.pending)
       if (collected) results.add(call, collected, { said: collected.said })
       else open.push({ call, pending: entry.pending })
-      if (collected && hooks.matches('PostToolUse', call.name)) hooked.push({ index: call.index })
+      if (collected && hooks.matches('PostToolUse', call.name)) {
+        hooked.push({ index: call.index, args: entry.args })
+      }
     }
     const effects = [...collector.effects, ...results.effects]
     const batch = hooked.length > 0 ? ({ grants: hooked, replay: 'atomic' } as const) : undefined

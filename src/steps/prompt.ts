@@ -101,5 +101,6 @@ function colleaguesOf({ services, offer }: Frame): { name: string; description: 
   return services.catalog
     .agents()
     .flatMap((listed) => ('agent' in listed ? listed.agent : []))
+    .filter(({ modes }) => modes.chat ?? modes.task ?? modes.subagent)
     .filter(({ name }) => permits(offer.allowedAgents, offer.disallowedAgents, name))
 }

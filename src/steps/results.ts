@@ -1,6 +1,6 @@
 // Turns what calls came to into entries and events. Every result passes through here, so this is
 // where secrets are taken out and long texts are cut.
-import { append, type Result } from '../context/entries.ts'
+import { append, type Body, type Result } from '../context/entries.ts'
 import { excerpt } from '../context/excerpt.ts'
 import { toDocument } from '../engine/documents.ts'
 import type { Effect } from '../engine/workflow.ts'
@@ -11,6 +11,8 @@ import type { Frame } from './frame.ts'
 import { resultLimitOf } from './window.ts'
 
 const MAX_STORED_CHARS = 64 * 2 ** 20
+
+type Extras = Pick<Result, 'said' | 'settles'> & Pick<Body<'pending'>, 'args'>
 
 export class Results {
   readonly effects: Effect[] = []
@@ -23,14 +25,14 @@ export class Results {
     this.#limit = limit
   }
 
-  add(call: Requested, output: Output, more?: Pick<Result, 'said' | 'settles'>): void {
+  add(call: Requested, output: Output, { said, settles, args }: Extras = {}): void {
     const { index, name: tool } = call
     const { pending, images, failed, skill } = output
     this.effects.push(...(output.effects ?? []))
     if (pending) {
       const subagent = 'runId' in pending ? pending : undefined
       this.effects.push(
-        append('pending', { index, tool, pending }),
+        append('pending', { index, tool, pending, args }),
         activity(call, 'waiting', '', subagent),
       )
       return
@@ -52,7 +54,8 @@ export class Results {
         failed,
         unknown,
         skill,
-        ...more,
+        said,
+        settles,
       }),
       activity(
         call,

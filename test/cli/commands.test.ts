@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process'
-import { existsSync, rmSync } from 'node:fs'
+import { existsSync, rmSync, statSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { cli, launch, serve } from '../support/cli.ts'
 import { call, turns } from '../support/model-server.ts'
@@ -93,8 +93,14 @@ test('chat answers each line, and goes on in a session', async () => {
 })
 
 test('start prints its URL and a curl line that works; a second is refused; stop ends it', async () => {
-  const sandbox = await createProject({ agents: { worker: {}, typo: { modle: 'x' } } })
+  const sandbox = await createProject({
+    agents: { worker: {}, typo: { modle: 'x' } },
+    settings: { storage: { path: 'state.db' } },
+  })
   const server = await serve(sandbox)
+  for (const file of ['state.db', 'state.db-wal']) {
+    expect(statSync(sandbox.path(file)).mode & 0o777).toBe(0o600)
+  }
   await server.prints('stderr', /The agent typo is broken: .*did you mean "model"/)
   const [, curl] = await server.prints('stdout', /\n(curl .*)\n/)
   expect(curl).not.toContain(server.secret)

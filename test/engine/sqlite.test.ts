@@ -8,7 +8,7 @@ import { Sqlite } from '../../src/engine/sqlite.ts'
 import { gate } from '../support/waiting.ts'
 import { temporaryFile } from './world.ts'
 
-const insert = (value: string) => (sql: Sql) => sql.run('INSERT INTO t VALUES (?)', [value])
+const insert = (value: string) => (sql: Sql) => sql.change('INSERT INTO t VALUES (?)', [value])
 const table = async (sql: Sql) => {
   await sql.run('CREATE TABLE t (value TEXT PRIMARY KEY)')
 }

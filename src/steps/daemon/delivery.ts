@@ -1,4 +1,5 @@
 // The workflow that carries one alert along one route: at least once, for as long as it takes.
+import { request } from 'undici'
 import type { Agent } from '../../definitions/agent.ts'
 import type { Route } from '../../definitions/daemon.ts'
 import { messageOf } from '../../definitions/error.ts'
@@ -161,7 +162,6 @@ async function post(
   const { url = '', headers } = expand(route, env, (name) => {
     throw new Error(`The webhook needs the variable ${name}, which is not set`)
   })
-  const { request } = await import('undici')
   const dispatcher = createDispatcher(env)
   try {
     const { statusCode, body } = await request(url, {

@@ -326,9 +326,12 @@ describe('hooks', () => {
 
   test('follow a call that parks, once its result has come', async () => {
     const record = '{ cat; echo; } >> seen; echo Noted. >&2; exit 2'
-    const app = await hooked({ PostToolUse: [hook('sleep|ask_user|agent_spawn', record)] })
+    const app = await hooked({
+      PreToolUse: [hook('sleep', replying({ updatedInput: { seconds: 0 } }))],
+      PostToolUse: [hook('sleep|ask_user|agent_spawn', record)],
+    })
     const parking = calls(
-      ['sleep', { seconds: 0 }],
+      ['sleep', { seconds: 600 }],
       ['ask_user', { question: 'Who?' }],
       ['agent_spawn', { agent: 'worker', instruction: 'Help.' }],
       pay,
@@ -414,6 +417,16 @@ describe('a configured key', () => {
       const found = text.match(/sk-live-0|api-98765|REDACTED/g)
       expect({ place, found: new Set(found) }).toEqual({ place, found: new Set(['REDACTED']) })
     }
+  })
+
+  test('is taken out of a reply, and out of its stream', async () => {
+    const app = await keyed({ models: { main: { api_key: KEY, stream: true } } })
+    app.model.script = turns(calls(write('copy', KEY)), `The key is ${KEY} for now.`)
+    const run = await app.task()
+    expect(run.output).toMatch(/^The key is \[REDACTED:\w+\] for now\.$/)
+    const sent = app.model.requests.map(({ raw }) => raw)
+    const seen = [await app.events(run), await app.messages(run), sent, app.read('copy')]
+    expect(JSON.stringify(seen)).not.toContain('sk-l')
   })
 
   test('survives the rewriting of its file, and cannot be copied to another', async () => {

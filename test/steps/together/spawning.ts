@@ -220,7 +220,10 @@ test.each([{ allowedAgents: ['friend'] }, { disallowedAgents: ['stranger'] }])(
         ),
       },
       {
-        agents: { worker: { modes: { task: lists } } },
+        agents: {
+          worker: { modes: { task: lists } },
+          watchman: { modes: { daemon: { enabled: false } } },
+        },
         files: {
           '.khabot/skills/abroad/SKILL.md': '---\ncontext: fork\nagent: stranger\n---\nGo.',
         },
@@ -230,6 +233,6 @@ test.each([{ allowedAgents: ['friend'] }, { disallowedAgents: ['stranger'] }])(
     const refusal = 'Error: You may not call on the agent "stranger".'
     expect(resultsOf(app, 'worker')).toEqual(['Hello.', ...Array(8).fill(refusal)])
     expect(await runsOf(app, agent)).toHaveLength(1)
-    expect(requestsOf(app, 'worker')[0].messages[0].content).not.toContain(agent)
+    expect(requestsOf(app, 'worker')[0].messages[0].content).not.toMatch(/stranger|watchman/)
   },
 )
