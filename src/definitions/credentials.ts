@@ -3,7 +3,7 @@
 import { unescape } from 'node:querystring'
 import { variable } from './brand.ts'
 import { type KeyPath, walk } from './json.ts'
-import { expandKnown, variablesIn } from './variables.ts'
+import { expandKnown, valueOf, variablesIn } from './variables.ts'
 
 const SECRET_KEY = /^(api[_-]?key|key|token|secret|password)$/i
 /** For names that others choose: of headers, query parameters and variables. */
@@ -29,12 +29,12 @@ export function credentialsIn(document: unknown, env: NodeJS.ProcessEnv): string
     const variables = variablesIn(written)
 
     if (holdsSecret(path)) {
-      found.push(...variables.map((it) => env[it]))
+      found.push(...variables.map((it) => valueOf(it, env)))
       // A reference to a variable that is not set is no secret, and error messages must show it.
       if (variablesIn(text).length > 0 && variables.length > 0) continue
       found.push(text, /^(?:Bearer|Basic|Token) (.+)/i.exec(text)?.[1])
     } else {
-      found.push(...variables.filter((it) => SECRET_NAME.test(it)).map((it) => env[it]))
+      found.push(...variables.filter((it) => SECRET_NAME.test(it)).map((it) => valueOf(it, env)))
       found.push(...inUrl(text))
     }
   }
@@ -49,7 +49,7 @@ function holdsSecret(path: KeyPath): boolean {
 
 /** Reads `--token x`, `--token=x`, `TOKEN=x` and `Authorization: x` as the variables they amount to. */
 function inArguments(args: unknown[], env: NodeJS.ProcessEnv): string[] {
-  const words = args.map(String)
+  const words = args.map((arg) => (typeof arg === 'string' ? arg : JSON.stringify(arg)))
   return words.flatMap((word, index) => {
     const [, name, value = words[index + 1]] =
       /^([\w-]+)(?:=|:(?!\/\/) *)(.*)$/s.exec(word) ?? /^(--[\w-]+)$/.exec(word) ?? []

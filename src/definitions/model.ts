@@ -15,7 +15,7 @@ import {
 import type { Project } from './project.ts'
 import type { Reader } from './reader.ts'
 import { conform } from './schema.ts'
-import { expand } from './variables.ts'
+import { expand, literal } from './variables.ts'
 
 export interface Model {
   base_url: string
@@ -60,7 +60,8 @@ export function resolveModel(name: string, layers: ModelEntries[], project: Proj
   const entries = layers.reduce((all, layer) => layerModels(all, layer, env), fromEnvironment(env))
   const named = Object.hasOwn(entries, name) ? entries[name] : undefined
   const key = named ? `models.${name}` : 'models.main'
-  const own = named ?? (ROLES.includes(name) ? {} : { model: asLiteral(name) })
+  // A name can come from a request, which must not be able to read the environment through it.
+  const own = named ?? (ROLES.includes(name) ? {} : { model: literal(name) })
 
   // An entry's own fallback replaces main's whole: it follows the entry's address, not that one's.
   const main = { ...entries.main, ...(own.fallback && { fallback: undefined }) }
@@ -68,11 +69,6 @@ export function resolveModel(name: string, layers: ModelEntries[], project: Proj
   const model = complete(entry, key, project)
   if (Object.keys(fallback).length === 0) return model
   return { ...model, fallback: complete(inherit(entry, fallback, env), `${key}.fallback`, project) }
-}
-
-/** A name can come from a request, which must not be able to read the environment through it. */
-function asLiteral(name: string): string {
-  return name.replaceAll('${', () => '$${')
 }
 
 function complete(written: ModelEntry, key: string, project: Project): Model {

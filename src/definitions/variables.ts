@@ -12,6 +12,11 @@ export function variablesIn(text: string): string[] {
   )
 }
 
+/** `constructor` is a name like any other. */
+export function valueOf(name: string, env: NodeJS.ProcessEnv): string | undefined {
+  return Object.hasOwn(env, name) ? env[name] : undefined
+}
+
 /** Expands every string in a value once, but for those under a path that `skip` picks. */
 export function expand<T>(
   value: T,
@@ -22,7 +27,7 @@ export function expand<T>(
   function inText(text: string, path: KeyPath): string {
     return text.replace(REFERENCE, (whole, escaped: string, name: string, standard?: string) => {
       if (escaped) return whole.slice(1)
-      const set = Object.hasOwn(env, name) ? env[name] : undefined
+      const set = valueOf(name, env)
       return standard === undefined ? (set ?? unset(name, path)) : set || standard
     })
   }
@@ -41,4 +46,9 @@ export function expand<T>(
 /** Expands the variables that are set, and leaves the others as they were written. */
 export function expandKnown(text: string, env: NodeJS.ProcessEnv): string {
   return expand(text, env, (name) => `\${${name}}`)
+}
+
+/** The way to write a text so that it expands to itself. */
+export function literal(text: string): string {
+  return text.replace(REFERENCE, '$$$&')
 }

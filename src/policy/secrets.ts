@@ -66,7 +66,7 @@ function formsOf(secret: string): Form[] {
   const spellings = [
     { suffix: '', text: secret },
     { suffix: ':json', text: JSON.stringify(secret).slice(1, -1) },
-    { suffix: ':url', text: encodeURIComponent(secret) },
+    { suffix: ':url', text: encodeURIComponent(secret.replace(/\p{Surrogate}/gu, '\uFFFD')) },
     { suffix: ':form', text: new URLSearchParams({ '': secret }).toString().slice(1) },
   ]
   let tag: string | undefined

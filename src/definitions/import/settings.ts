@@ -9,6 +9,7 @@ import { Reader } from '../reader.ts'
 import { exists } from '../scaffold.ts'
 import { conform } from '../schema.ts'
 import type { SettingsLayer } from '../settings.ts'
+import { literal } from '../variables.ts'
 import { convertHooks } from './hooks.ts'
 import { PermissionConverter } from './permissions.ts'
 import { convertServers } from './servers.ts'
@@ -87,7 +88,7 @@ function keysBeyond(value: object, known: object, prefix = ''): string[] {
 
 /** Each rule once. Our settings expand `${NAME}` in rules, and theirs do not. */
 function listed(rules: string[]): string[] {
-  return [...new Set(rules)].map((rule) => rule.replace(/\$\{[A-Za-z_]\w*(:-[^}]*)?\}/g, '$$$&'))
+  return [...new Set(rules)].map(literal)
 }
 
 interface Entry {
