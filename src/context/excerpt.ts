@@ -21,14 +21,19 @@ export function excerpt(text: string, limit: number, seq?: number): string {
 
 /** One line of at most `limit` characters, for a label. */
 export function oneLine(text: string, limit: number): string {
-  const line = slice(text, 0, limit * 4)
-    .replace(/\s+/g, ' ')
-    .trim()
-  return line.length > limit ? `${slice(line, 0, limit - 1)}…` : line
+  let line = ''
+  for (const [word] of text.matchAll(/\S+/g)) {
+    line += line ? ` ${word}` : word
+    if (line.length > limit) return `${slice(line, 0, limit - 1)}…`
+  }
+  return line
+}
+
+export function slice(text: string, start: number, end: number): string {
+  return text.slice(cutAt(text, start), cutAt(text, end))
 }
 
 /** A cut that would part a surrogate pair is made just before the pair. */
-export function slice(text: string, start: number, end: number): string {
-  const whole = (at: number) => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at)
-  return text.slice(whole(start), whole(end))
+export function cutAt(text: string, at: number): number {
+  return (text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at
 }

@@ -1,8 +1,7 @@
 // The workflow of a chore: one request to a hidden agent, and what is done with the answer.
 // A chore is never retried and never needs a person. Without an answer, a chat stays untitled until
 // its next turn, and memory goes to the default topic.
-import { oneLine } from '../context/excerpt.ts'
-import { hiddenAgents, type HiddenAgent } from '../context/hidden-agents.ts'
+import { hiddenAgents, type HiddenAgent, titleIn } from '../context/hidden-agents.ts'
 import type { Owner } from '../context/memory/names.ts'
 import { DefinitionError } from '../definitions/error.ts'
 import { toDocument } from '../engine/documents.ts'
@@ -55,13 +54,7 @@ export function choreWorkflow(services: Services): Workflow<ChoreState> {
         hiddenAgents.title,
         `<message>\n${chore.text}\n</message>`,
       )
-      const title = oneLine(
-        answer
-          .trim()
-          .replace(/\n[^]*/, '')
-          .replace(/^["'*#\s]+|["'*.\s]+$/g, ''),
-        80,
-      )
+      const title = titleIn(answer)
       if (title) effects.push({ kind: 'amend', sessionId: chore.sessionId, changes: { title } })
       return next('close', {}, { effects, failed: !title })
     }

@@ -1,7 +1,7 @@
 // Saves what is worth keeping before a compaction drops it. The notes are committed before they are
 // written, so that a crash repeats the same write. Nothing here can hold the compaction up.
 import { excerpt } from '../context/excerpt.ts'
-import { hiddenAgents, NO_MEMORY } from '../context/hidden-agents.ts'
+import { hiddenAgents, NO_MEMORY, notesIn } from '../context/hidden-agents.ts'
 import { messageOf } from '../definitions/error.ts'
 import { toDocument } from '../engine/documents.ts'
 import { next } from '../engine/workflow.ts'
@@ -13,7 +13,6 @@ import { policyOf } from './rules.ts'
 import type { AgentState, Compaction } from './state.ts'
 import { toolboxOf } from './toolbox.ts'
 
-const MOST_NOTES = 5
 /** An offset past any history: all of it has been read. */
 const READ = Number.MAX_SAFE_INTEGER
 
@@ -53,9 +52,8 @@ async function extract(frame: Frame, compaction: Compaction): Promise<Next> {
   }
 
   const { state, effects, detail } = asked
-  const reply = asked.cutOff ? '' : replyText(asked.reply)
-  const lines = reply.includes(NO_MEMORY) ? [] : (reply.match(/^[-*] .+/gm) ?? [])
-  const notes = lines.length > 0 ? toDocument(lines.slice(0, MOST_NOTES).join('\n')) : undefined
+  const listed = asked.cutOff ? '' : notesIn(replyText(asked.reply))
+  const notes = listed ? toDocument(listed) : undefined
   if (notes) effects.push({ kind: 'store', document: notes })
   return { ...onward(state, { ...compaction, offset: end, notes: notes?.hash }), effects, detail }
 }

@@ -1,11 +1,7 @@
 // Parts of a text that is too long to show whole. Each says what it leaves out.
+import { cutAt, slice } from '../excerpt.ts'
 
-/** The nearest place up to `at` where a cut splits no character. */
-export function cutAt(text: string, at: number): number {
-  return /[\uDC00-\uDFFF]/.test(text.charAt(at)) ? at - 1 : at
-}
-
-/** The same, but at the start of a line if one is near. */
+/** The start of a line if one is near, else a place that splits no character. */
 function lineCutAt(text: string, at: number): number {
   const lineStart = text.lastIndexOf('\n', at - 1) + 1
   return lineStart > 0 && at - lineStart < 500 ? lineStart : cutAt(text, at)
@@ -31,6 +27,6 @@ export function pageFrom(text: string, offset: number, maxChars: number): string
 
 export function around(text: string, at: number, maxChars: number): string {
   const from = Math.max(0, Math.min(at - Math.floor(maxChars / 4), text.length - maxChars))
-  const part = text.slice(cutAt(text, from), cutAt(text, from + maxChars))
+  const part = slice(text, from, from + maxChars)
   return `${from > 0 ? '…' : ''}${part}${from + maxChars < text.length ? '…' : ''}`
 }

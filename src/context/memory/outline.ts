@@ -57,7 +57,7 @@ function findFences(lines: string[]): Omit<Outline, 'entries'> {
   let openFence: string | undefined
   lines.forEach((line, at) => {
     if (openFence === undefined) {
-      openFence = /^(?:`{3,}(?!.*`)|~{3,})/.exec(line)?.[0]
+      openFence = /^(?:`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[0]
       return
     }
     fenced.add(at)
@@ -68,13 +68,14 @@ function findFences(lines: string[]): Omit<Outline, 'entries'> {
 
 function findBlocks(lines: string[], from: number, fenced: Set<number>): Block[] {
   const blocks: Block[] = []
+  const indents = lines.map(indentOf)
   lines.forEach((line, at) => {
     if (at < from || line.trim() === '') return
     const kind = HEADING.test(line) ? 'heading' : ITEM.test(line) ? 'item' : 'prose'
     const last = blocks.at(-1)
     const open = last?.kind === 'heading' ? undefined : last
     const adjacent = open?.end === at
-    const nested = open && indentOf(line) > indentOf(lines[open.start] ?? '') + 1
+    const nested = open && indentOf(line) > (indents[open.start] ?? 0) + 1
     if (open && (fenced.has(at) || nested || (adjacent && kind === 'prose'))) {
       const underlined = open.kind === 'prose' && open.start === at - 1 && UNDERLINE.test(line)
       if (underlined && !fenced.has(at)) open.kind = 'heading'

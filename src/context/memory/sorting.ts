@@ -1,7 +1,7 @@
-import { ifUnusable } from './error.ts'
 // What leaves a MEMORY.md that is past its cap, and where to. A model is asked only for the names
 // of topics, so nothing that it answers can lose or reword a line.
-import { cutAt } from './excerpt.ts'
+import { slice } from '../excerpt.ts'
+import { ifUnusable } from './error.ts'
 import { MAIN, topicFor } from './names.ts'
 import type { Entry } from './outline.ts'
 import type { Page } from './page.ts'
@@ -61,7 +61,7 @@ export function leaving(page: Page, maxLines: number, filed: Map<string, string>
 export function sortingRequest({ entries, topics }: Overflow): string {
   const notes = entries.map((entry, at) => {
     const line = entry.replace(/^- /, '').replace(/\s+/g, ' ')
-    return `${at + 1}. ${line.slice(0, cutAt(line, MAX_SHOWN_CHARS))}`
+    return `${at + 1}. ${slice(line, 0, MAX_SHOWN_CHARS)}`
   })
   const existing = topics.slice(0, MAX_SHOWN_TOPICS).join(', ')
   return [
@@ -85,7 +85,7 @@ export function readAnswer(answer: string, { entries, topics }: Overflow): Map<s
   const chosen = new Map<string, string>()
   const lines = answer.replace(/^[^]*<\/think>/, '').split(/[\r\n;]|(?<=["\]]),(?=\s*")/)
   for (const line of lines.filter((it) => it.length <= MAX_ANSWER_LINE)) {
-    const bare = line.replace(/["`*[\]{}]/g, '').replace(/^[\s|-]+|[\s|,.]+$/g, '')
+    const bare = line.replace(/["`*[\]{}]/g, '').replace(/^[\s|-]+|(?<![\s|,.])[\s|,.]+$/g, '')
     const [numbers, name] =
       NUMBERS_FIRST.exec(bare)?.slice(1) ?? TOPIC_FIRST.exec(bare)?.slice(1).reverse() ?? []
     const topic = name === undefined ? undefined : usableTopic(name, topics)

@@ -11,6 +11,7 @@ import { closeWith, type AgentStep, type Frame } from '../frame.ts'
 import { consume, mailFor } from '../mail.ts'
 import { failure } from '../state.ts'
 import { resultLimitOf } from '../window.ts'
+import { isEmpty } from './checklist.ts'
 import { readSchedule, type ScheduleState } from './daemon.ts'
 
 export const precheck: AgentStep = {
@@ -63,14 +64,6 @@ export const precheck: AgentStep = {
 }
 
 export const EMPTY_CHECKLIST = 'The checklist is empty.'
-
-/** Headings, comments and bullets with nothing after them are a template that nobody filled in. */
-function isEmpty(checklist = ''): boolean {
-  return (
-    checklist.replace(/<!--[^]*?-->|^#+ .*$|^[ \t]*[-*+](?: \[[ xX]?\])?[ \t]*$/gm, '').trim() ===
-    ''
-  )
-}
 
 async function check(
   { context, services, agent }: Frame,
