@@ -46,7 +46,7 @@ export class Gate {
   }
 
   checkSecret(headers: IncomingHttpHeaders): Reply | undefined {
-    const bearer = /^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1]
+    const bearer = /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '')?.[1]
     const known = [headers[brand.secretHeader.toLowerCase()], bearer].some(
       (given) =>
         typeof given === 'string' && timingSafeEqual(hash('sha256', given, 'buffer'), this.#secret),

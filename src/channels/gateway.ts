@@ -78,7 +78,7 @@ export class Gateway {
     }
     if (url === '/health') return { status: 'ok' }
 
-    const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? ''
+    const token = /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '')?.[1] ?? ''
     const turn = await inspect(this.#runtime, (sql) => turnWithToken(sql, hashOf(token)))
     if (!turn) throw new RequestError('invalid_token', 'The token is not that of a turn under way.')
     const [, channelId, path] = /^\/channels\/([^/]+)\/(.+)$/.exec(url) ?? []

@@ -80,7 +80,7 @@ function narrowRule(text: string, tool: string, spec: string): Rule {
 }
 
 function shellRule(text: string, spec: string): Rule {
-  const pattern = spec.replace(/\s*:\*$/, ' *').trim()
+  const pattern = spec.endsWith(':*') ? `${spec.slice(0, -2).trimEnd()} *`.trim() : spec
   return pattern === '*' ? { text, kind: 'tool', tool: 'bash' } : { text, kind: 'shell', pattern }
 }
 
@@ -106,8 +106,13 @@ function domainRule(text: string, spec: string): Rule {
   if (name === undefined || !URL.canParse(`http://${name}`)) {
     throw malformed(text, 'write domain:example.com or domain:*.example.com, with no port or path')
   }
-  const host = new URL(`http://${name}`).hostname.replace(/\.+$/, '')
+  const host = hostOf(new URL(`http://${name}`))
   return { text, kind: 'domain', host, subdomains: star !== undefined }
+}
+
+/** A host as rules spell it: in lower case and ASCII, with no port and no final dot. */
+export function hostOf({ hostname }: URL): string {
+  return hostname.replace(/(?<!\.)\.+$/, '')
 }
 
 function malformed(text: string, advice: string): Error {

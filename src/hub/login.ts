@@ -40,7 +40,7 @@ export function hubUrl(catalog: Catalog, named?: string): string {
     throw new HubError('invalid_request', `"${url}" is not an http or https URL.`)
   }
   const { origin, pathname } = new URL(url)
-  return origin + pathname.replace(/\/+$/, '')
+  return origin + pathname.replace(/(?<!\/)\/+$/, '')
 }
 
 /** With the token of the hub that `url` is, or is a route of, if the user has logged in to it. */

@@ -29,7 +29,7 @@ export function createHub({ store, ablyKey, report }: HubOptions): Express {
   const bytes = express.raw({ type: () => true, limit: MAX_ARCHIVE_BYTES, inflate: false })
 
   function userOf({ headers }: Pick<Request, 'headers'>): string {
-    const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1]
+    const token = /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '')?.[1]
     const user = token && store.userOf(token)
     if (user) return user
     const why = token ? 'is unknown or has been revoked' : 'is missing'

@@ -44,7 +44,7 @@ export function faultOf(status: number, body: unknown): Fault {
     return fault('passing', `not a chat completion, so check base_url: ${excerpt(body)}`, status)
   }
   const detail = said || excerpt(body)
-  const labels = [error.code, error.type, error.status].map(stringOf).join(' ')
+  const labels = [error.code, error.type, error.status].map(stringOf).join(' ').slice(0, MAX_WORDS)
   const words = `${detail} ; ${labels}`.toLowerCase().replaceAll('_', ' ')
   // An error inside a 200 often carries the status that it would have had.
   const meant = status < 300 ? (statusIn(error) ?? status) : status

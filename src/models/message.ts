@@ -30,7 +30,7 @@ export type Message =
 
 export function originOf(model: Pick<Model, 'base_url' | 'model'>): string {
   return createHash('sha256')
-    .update(`${model.base_url.replace(/\/+$/, '')}\n${model.model}`)
+    .update(`${model.base_url.replace(/(?<!\/)\/+$/, '')}\n${model.model}`)
     .digest('base64url')
     .slice(0, 8)
 }

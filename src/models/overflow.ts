@@ -32,7 +32,7 @@ const WINDOW_FIGURES = [
   /> (\d+) maximum/,
   /context limit: \d+ \+ \d+ > (\d+)/,
   /(?:context.?(?:length|window|size|limit)|n ctx|(?:max|maximum) (?:model |prompt |input |sequence |allowed )*(?:len|length))(?: is| of| only|[ :=(])+(\d+)(?!\d|\D{0,10}exceeds)/,
-  /(\d+) (?:tokens? )?(?:maximum context|context (?:length|window|limit))/,
+  /(?<!\d)(\d+) (?:tokens? )?(?:maximum context|context (?:length|window|limit))/,
   /(?:tokens allowed|\blimit|max size|maximum)(?: is| of|[ :=(])+(\d+)(?! ?(?:\d|[km]i?b))/,
   /(?:<=|less than|should be \[1,) ?(\d+)/,
 ]
@@ -48,8 +48,8 @@ export function statedWindow(words: string): number | undefined {
 }
 
 const OUTPUT_FIGURES = [
-  /(\d+) (?:in|for) the (?:completion|output)/,
-  /(\d+) (?:output tokens|.?max new tokens)/,
+  /(?<!\d)(\d+) (?:in|for) the (?:completion|output)/,
+  /(?<!\d)(\d+) (?:output tokens|.?max new tokens)/,
   /max (?:completion )?tokens.? is too large: (\d+)/,
   /context limit: \d+ \+ (\d+)/,
 ]

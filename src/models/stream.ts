@@ -51,6 +51,7 @@ export class ReplyStream {
 
   completion(): Completion {
     this.#readLine(this.#line.trim())
+    if (!this.#isOver) this.#takeData()
     if (this.#failure) return this.#failure
     if (!this.#hasEvents && this.#stray) {
       return completionOf(200, parseJson(this.#stray) ?? this.#stray, this.#origin)
@@ -78,14 +79,22 @@ export class ReplyStream {
       this.#isOver = true
       return
     }
-    // Not every server ends its events with a blank line, so data is taken as soon as it is whole.
-    const chunk = parseJson(this.#data + data)
-    this.#data = chunk === undefined ? this.#data + data : ''
-    if (chunk !== undefined) this.#readChunk(fieldsOf(Array.isArray(chunk) ? chunk[0] : chunk))
+    const isFirst = this.#data === ''
+    this.#data += data
+    // Not every server ends its events with a blank line, so a line that is whole is taken at once.
+    if (isFirst) this.#takeData()
+  }
+
+  #takeData(): void {
+    const chunk = this.#data ? parseJson(this.#data) : undefined
+    if (chunk === undefined) return
+    this.#data = ''
+    this.#readChunk(fieldsOf(Array.isArray(chunk) ? chunk[0] : chunk))
   }
 
   /** To skip an event that cannot be read would be to drop a piece from the middle of a command. */
   #endEvent(): void {
+    this.#takeData()
     if (this.#data)
       this.#fail(fault('passing', `the stream held an unreadable event: ${this.#data}`))
   }

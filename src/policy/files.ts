@@ -25,6 +25,8 @@ export interface FileScope {
 
 /** The tools whose bare rules cover every access of a kind. */
 const TOOLS = { read: ['read_file'], write: WRITING_TOOLS }
+/** Twice what a system opens. Matching a path against rules takes time by the square of its depth. */
+const LONGEST_PATH = 8192
 const DOING = { read: 'reading', write: 'writing' }
 const ENV_FILES = RuleList.of(['read_file(.env*)'], 'restrict').read
 
@@ -45,6 +47,7 @@ export class FilePolicy {
 
   /** `tool` is the file tool that is called; a redirect has none. */
   decide(kind: FileKind, path: string, tool?: string): Decision {
+    if (path.length > LONGEST_PATH) return denied('The path is too long')
     const place = locate(path)
     const tools = tool === undefined ? TOOLS[kind] : [tool, ...TOOLS[kind]]
     // An edit shows whether its old text is in the file, which is a way to read it.
@@ -61,6 +64,7 @@ export class FilePolicy {
 
   /** What speaks against a path that a command probably touches. It needs no allow of its own. */
   suspect(kind: FileKind, path: string): Decision | undefined {
+    if (path.length > LONGEST_PATH) return held('An argument is too long to be checked as a path')
     const place = locate(path)
     return (
       this.#restriction(kind, place, []) ??

@@ -1,6 +1,6 @@
 // Decides tool calls. The order is the guard, deny rules, ask rules, protected paths, allow rules
 // and then the defaults.
-import { READING_TOOLS, type Rule, WRITING_TOOLS } from '../definitions/rules.ts'
+import { hostOf, READING_TOOLS, type Rule, WRITING_TOOLS } from '../definitions/rules.ts'
 import type { Access } from './access.ts'
 import { allowed, byRule, type Decision, denied, unlisted } from './decision.ts'
 import { FilePolicy, type FileScope } from './files.ts'
@@ -68,13 +68,13 @@ export class Policy {
 
   /** Whether an allow or ask rule names this URL's host, as reaching a private address requires. */
   namesHost(url: string): boolean {
-    const host = hostOf(url)
+    const host = webHostOf(url)
     const { ask, allow } = this.#rules
     return host !== undefined && (allow.domain(host) ?? ask.domain(host)) !== undefined
   }
 
   #decideFetch(tool: string, url: string): Decision {
-    const host = hostOf(url)
+    const host = webHostOf(url)
     if (host === undefined) return denied(`${JSON.stringify(url)} is not an http or https URL`)
     const nameable = !host.includes('*')
     return (
@@ -104,8 +104,7 @@ function coveredBy(tool: string): readonly string[] {
   return WRITING_TOOLS.includes(tool) ? WRITING_TOOLS : [tool]
 }
 
-function hostOf(url: string): string | undefined {
-  if (!URL.canParse(url)) return undefined
-  const { protocol, hostname } = new URL(url)
-  return /^https?:$/.test(protocol) ? hostname.replace(/\.+$/, '') : undefined
+function webHostOf(url: string): string | undefined {
+  const parsed = URL.parse(url)
+  return parsed && /^https?:$/.test(parsed.protocol) ? hostOf(parsed) : undefined
 }

@@ -5,6 +5,8 @@ import { invalid } from '../error.ts'
 import type { Source } from './source.ts'
 
 const MAX_HOPS = 4
+/** It ends at a run of backticks exactly as long as the one that opens it. */
+const CODE_SPAN = /(?<!`)(`{1,16})(?!`).+?(?<!`)\1(?!`)/g
 
 /** Undefined if the project has none. */
 export function convertInstructions(source: Source): string | undefined {
@@ -57,12 +59,12 @@ export function convertInstructions(source: Source): string | undefined {
 export function replaceImports(text: string, read: (path: string) => string | undefined): string {
   let fence: string | undefined
   const lines = text.split('\n').map((line) => {
-    const marks = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line)?.[1]
+    const marks = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1]
     if (fence !== undefined || marks !== undefined) {
       fence = fence === undefined ? marks : marks?.startsWith(fence) ? undefined : fence
       return line
     }
-    const prose = line.replace(/(`+).+?\1/g, '``')
+    const prose = line.replace(CODE_SPAN, '``')
     const paths = prose.match(/(?<=(?:^|\s)@)[^\s`]*[\p{L}\p{N}_]/gu) ?? []
     const texts = paths.flatMap((path) => read(path) ?? [])
     if (texts.length === 0) return line

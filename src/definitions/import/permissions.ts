@@ -37,7 +37,8 @@ export class PermissionConverter {
   /** The ask rules that stand in for a hook that could have blocked calls. */
   inPlaceOfHook(what: string, why: string, matcher: string): string[] {
     const words = matcher.match(/mcp__[\w-]+/g) ?? []
-    const pattern = new RegExp(matcher === '*' ? '' : matcher.replace(/\s*[,|]\s*/g, '|'))
+    const alternatives = matcher.split(/[,|]/).map((it) => it.trim())
+    const pattern = new RegExp(matcher === '*' ? '' : alternatives.join('|'))
     const matched = this.#tools.filter(([theirs]) => pattern.test(theirs)).map(([, ours]) => ours)
     const servers = words.flatMap((word) => this.#toolsUnder(word))
     return this.#guard(what, why, [...matched, ...servers])

@@ -30,7 +30,10 @@ export function convertServers(source: Source, disabled: string[], way: string):
         ...(entry.type === 'streamable-http' && { type: 'http' }),
       }
       // A server starts in the imported folder, and is given no such variable.
-      const text = JSON.stringify(ours).replace(/\$\{CLAUDE_PROJECT_DIR(:-[^}"]*)?\}/g, '.')
+      const text = JSON.stringify(ours).replace(
+        /\$\{CLAUDE_PROJECT_DIR(:-(?:(?!\$\{CLAUDE)[^}"])*)?\}/g,
+        '.',
+      )
       const server = source.attempt(what, () => conform(McpServer, JSON.parse(text), what))
       if (server) servers.set(name, server as McpServer)
     }

@@ -53,6 +53,8 @@ export interface Analysis {
 
 /** Of launchers and scripts within each other. */
 const DEEPEST = 12
+/** Some programs' arguments are each compared with all the others. A heredoc's text does not count. */
+const MOST_WORDS = 5000
 
 export function analyse(line: string, workspace: string): Analysis {
   return new Walk(workspace).analyse(line)
@@ -81,7 +83,8 @@ class Walk {
       this.#script(line)
     } catch (error) {
       if (!(error instanceof RangeError)) throw error
-      found.failure = 'it is nested too deeply'
+      found.failure =
+        this.#nodes.size > MOST_WORDS ? 'it has too many words' : 'it is nested too deeply'
     }
     if (this.#reopensOutput && this.#rewiresOutput)
       found.failure ??= 'it writes through a descriptor that it moved'
@@ -246,7 +249,7 @@ class Walk {
 
   readonly #word = (node: WordNode | Assignment): Word => {
     const word = wordOf(node)
-    this.#nodes.set(word, node)
+    if (this.#nodes.set(word, node).size > MOST_WORDS) throw new RangeError('Too many words')
     return word
   }
 

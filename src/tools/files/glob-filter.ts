@@ -1,6 +1,7 @@
 // Glob patterns, matched here because ripgrep's own `--glob` overrides .gitignore.
 
 const MAX_ALTERNATIVES = 256
+const LONGEST_GLOB = 2000
 
 export interface GlobFilter {
   /** Takes a path relative to the folder that is searched. */
@@ -11,6 +12,8 @@ export interface GlobFilter {
 
 /** A pattern without a slash matches a name at any depth. A leading `!` inverts it. */
 export function globFilter(given: string, folder: string): GlobFilter {
+  if (given.length > LONGEST_GLOB)
+    throw new Error('The glob is too long. Split it over several calls.')
   const inverted = given.startsWith('!')
   const pattern = relativeTo(folder, inverted ? given.slice(1) : given)
   const alternatives = expandBraces(pattern)
@@ -61,17 +64,15 @@ function matcher(pattern: string): (path: string) => boolean {
 }
 
 function toRegExp(pattern: string): RegExp {
-  const segments = pattern
-    .split('/')
-    .filter((segment) => segment !== '.' && segment !== '')
-    .filter((segment, index, all) => segment !== '**' || all[index - 1] !== '**')
-  const sources = segments.map((segment, index) => {
+  const segments = pattern.split('/').filter((segment) => segment !== '.' && segment !== '')
+  const pieces = ['']
+  for (const [index, segment] of segments.entries()) {
     const last = index === segments.length - 1
-    if (segment === '**') return last ? '.+' : '(?:[^/]+/)*'
-    return segmentSource(segment, index) + (last ? '' : '/')
-  })
+    if (segment === '**') pieces.push(last ? '[^/]+' : '')
+    else pieces.push(`${pieces.pop()}${segmentSource(segment, index)}${last ? '' : '/'}`)
+  }
   try {
-    return new RegExp(`^${sources.join('')}$`, 'su')
+    return new RegExp(`^${withGaps(pieces, '(?:[^/]+/)*', 'folders')}$`, 'su')
   } catch {
     throw new Error(`${pattern} is not a valid glob. Write a literal [ as \\[.`)
   }
@@ -82,14 +83,20 @@ function segmentSource(segment: string, id: number): string {
   for (const [token] of segment.matchAll(/\\.|\[[!^]?[^\]]+\]|\*+|./gsu)) {
     pieces.push(token.startsWith('*') ? '' : `${pieces.pop()}${tokenSource(token)}`)
   }
+  return withGaps(pieces, '[^/]*', `name${id}`)
+}
+
+/**
+ * Between two gaps the first fit is as good as any. A lookahead never gives it back, so that a
+ * pattern of many stars cannot stall the server.
+ */
+function withGaps(pieces: string[], gap: string, label: string): string {
   return pieces
     .map((piece, index) => {
       if (index === 0) return piece
-      if (index === pieces.length - 1) return `[^/]*${piece}`
-      // Between two stars the first fit is as good as any. A lookahead never gives it back,
-      // so that a pattern of many stars cannot stall the server.
-      const group = `p${id}_${index}`
-      return `(?=(?<${group}>[^/]*?${piece}))\\k<${group}>`
+      if (index === pieces.length - 1) return gap + piece
+      const group = `${label}_${index}`
+      return `(?=(?<${group}>${gap}?${piece}))\\k<${group}>`
     })
     .join('')
 }

@@ -6,6 +6,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import type { Dispatcher } from 'undici'
 import { brand, version } from '../../definitions/brand.ts'
 import { messageOf } from '../../definitions/error.ts'
+import { hostOf } from '../../definitions/rules.ts'
 import { untilAborted } from './until-aborted.ts'
 
 const MAX_REDIRECTS = 10
@@ -86,7 +87,7 @@ export function webUrl(address: string, base?: string): URL {
 async function get(url: URL, options: DownloadOptions): Promise<Download | URL> {
   const { signal, env } = options
   const { openRoute, publicRoute } = await import('./route.ts')
-  const { dispatcher, origin } = options.mayReachPrivate(url.hostname.replace(/\.+$/, ''))
+  const { dispatcher, origin } = options.mayReachPrivate(hostOf(url))
     ? openRoute(url, env)
     : await untilAborted(publicRoute(url, env), signal)
   try {

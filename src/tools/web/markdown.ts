@@ -99,8 +99,8 @@ turndown.escape = (text) => text
 function codeBlock(pre: Node): string {
   const code = pre.textContent.replace(/\n$/, '')
   const classes = (pre.querySelector('code') ?? pre).getAttribute('class') ?? ''
-  let fence = '```'
-  while (code.includes(fence)) fence += '`'
+  const runs: string[] = code.match(/`+/g) ?? []
+  const fence = '`'.repeat(runs.reduce((most, { length }) => Math.max(most, length + 1), 3))
   return `\n\n${fence}${/language-(\S+)/.exec(classes)?.[1] ?? ''}\n${code}\n${fence}\n\n`
 }
 
