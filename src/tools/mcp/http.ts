@@ -9,6 +9,7 @@ import { fetch, type RequestInit } from 'undici'
 import { reasonOf } from '../web/download.ts'
 import { openRoute } from '../web/route.ts'
 import type { Endpoint } from './target.ts'
+import { watched } from './watched.ts'
 
 const GOODBYE_MS = 1000
 const COMPLAINT_CHARS = 300
@@ -92,18 +93,4 @@ function explain(error: Error): never {
   const { syscall = '', code } = first as NodeJS.ErrnoException
   const neverSent = CONNECTING.test(syscall) || code === 'UND_ERR_CONNECT_TIMEOUT'
   throw neverSent ? new Refused(reasonOf(first)) : new Error(reasonOf(first))
-}
-
-/** Calls `onEnd` once the reader has had all of a stream, unless event ids let it be resumed. */
-function watched(body: ReadableStream<Uint8Array>, onEnd: () => void): ReadableStream<Uint8Array> {
-  let isResumable = false
-  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
-    transform(bytes, controller) {
-      isResumable ||= /^id:/m.test(Buffer.from(bytes).toString('latin1'))
-      controller.enqueue(bytes)
-    },
-  })
-  const ended = () => isResumable || setImmediate(onEnd)
-  void body.pipeTo(writable).then(ended, ended)
-  return readable
 }
