@@ -19,6 +19,9 @@ export const MAX_ARCHIVE_BYTES = 10 * 2 ** 20
 export const MAX_UNPACKED_BYTES = 50 * 2 ** 20
 export const MAX_FILES = 5000
 
+/** macOS opens 1,024 bytes, and the folder that a package is installed in needs its share. */
+const MAX_PATH_BYTES = 768
+const MAX_NAME_BYTES = 255
 const GZIP_MARK = Buffer.from([0x1f, 0x8b])
 
 export function tooLarge(): HubError {
@@ -96,7 +99,13 @@ function fileOf(entry: ReadEntry, content: Buffer): PackageFile | undefined {
   if (type === 'Directory') return undefined
   if (type !== 'File') throw invalid(`${named} is a link or a special file`)
   if (path === '.' || /\p{Cc}/u.test(path)) throw invalid(`${named} cannot name a file`)
+  if (isTooLong(path)) throw invalid(`the name that begins ${named.slice(0, 60)}… is too long`)
   return { path, content, executable: (mode & 0o100) !== 0 }
+}
+
+function isTooLong(path: string): boolean {
+  if (Buffer.byteLength(path) > MAX_PATH_BYTES) return true
+  return path.split('/').some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)
 }
 
 /** Without regard to case, so that what was shown is what is installed on any file system. */
