@@ -1,0 +1,112 @@
+import fc from 'fast-check'
+import { describe, expect, test } from 'vitest'
+import { readReply } from '../../src/policy/hooks/reply.ts'
+import { Secrets, withoutLastWord } from '../../src/policy/secrets.ts'
+import { exactRule } from '../../src/policy/shell/rules.ts'
+import { fits } from '../../src/policy/shell/words.ts'
+import { forAll, madeOf, megabyteOf } from '../properties.ts'
+import { world } from './world.ts'
+
+describe('secrets', () => {
+  const SPELLINGS = [
+    (secret) => secret,
+    (secret) => JSON.stringify(secret).slice(1, -1),
+    (secret) => encodeURIComponent(secret),
+    (secret) => new URLSearchParams({ a: secret }).toString().slice(2),
+  ]
+
+  test('every spelling is hidden, and comes back only where it was', () => {
+    const keys = ['sk-hidden-0123', 'sk-hidden-0123-more', 'sk-"hidden" $& \\é/+=']
+    const secrets = new Secrets(keys)
+    const spelled = keys.flatMap((key) => SPELLINGS.map((spell) => spell(key)))
+    forAll(madeOf(...spelled, 'sk-', ' ', '\n', '"'), (text) => {
+      const redacted = secrets.redact(text)
+      expect(redacted).not.toContain('hidden')
+      expect(secrets.redact(redacted)).toBe(redacted)
+      expect(secrets.restore(redacted, text)).toBe(text)
+      expect(secrets.restore(redacted, '')).toBe(redacted)
+    })
+  })
+
+  test('any text can be a secret', () => {
+    forAll(madeOf('a', '\ud83c', '\udf0d', '%', '\\'), (middle) => {
+      const secret = `sk-0123456789${middle}`
+      expect(new Secrets([secret]).environment({ A: secret, B: 'b' })).toEqual({ B: 'b' })
+    })
+  })
+
+  test('a text that is cut within a key keeps none of the key', () => {
+    forAll(madeOf('word ', '\n', 'é'), fc.integer({ min: 1, max: 256 }), (before, length) => {
+      expect(withoutLastWord(before + 'k'.repeat(length))).toBe(before)
+    })
+  })
+})
+
+describe("hooks' replies", () => {
+  test('a refusal stands in any of its spellings, whatever else is said', () => {
+    const said = (...values) => fc.constantFrom(undefined, ...values)
+    const spellings = [said('allow', 'ask', 'deny'), said('approve', 'block', 'deny', null)]
+    forAll(...spellings, said(true, false), fc.string(), (modern, older, goOn, reason) => {
+      const hookSpecificOutput = { permissionDecision: modern }
+      const printed = { hookSpecificOutput, decision: older, continue: goOn, reason }
+      const refuses = modern === 'deny' || older === 'block' || older === 'deny' || goOn === false
+      const otherwise = modern ?? (older === 'approve' ? 'allow' : undefined)
+      expect(readReply(`\n${JSON.stringify(printed, null, 1)}\r\n`)).toEqual({
+        decision: refuses ? 'deny' : otherwise,
+        reason,
+      })
+    })
+  })
+
+  test('a reply that is cut short is invalid, and one within other text says nothing', () => {
+    const reply = JSON.stringify({ hookSpecificOutput: { permissionDecision: 'allow' } })
+    forAll(fc.integer({ min: 1, max: reply.length - 1 }), fc.string(), (length, text) => {
+      expect(readReply(reply.slice(0, length))).toBeUndefined()
+      expect(readReply(`note ${text}${reply}`)).toEqual({})
+    })
+  })
+})
+
+describe('rules', () => {
+  test('pieces with stars between them match as a regular expression would', () => {
+    const short = fc.string({ unit: fc.constantFrom('a', 'b'), maxLength: 2 })
+    const pattern = fc.array(short, { minLength: 1, maxLength: 4 })
+    forAll(pattern, fc.array(short, { maxLength: 4 }), (pieces, parts) => {
+      const text = parts.join('')
+      expect(fits(pieces, text)).toBe(new RegExp(`^${pieces.join('.*')}$`).test(text))
+    })
+  })
+
+  test('the rule that is suggested for a path allows that path, and no neighbour', () => {
+    const { read, top } = world()
+    const name = madeOf('a', '*', '?', '[', ']', '\\', '!', '#', ' ', '(', ')', '{', '$', '-', '/a')
+    forAll(name, (middle) => {
+      const path = `${top}/x${middle}x`
+      const allow = read(path).suggestions
+      expect(read(path, { allow }).verdict).toBe('allow')
+      const neighbour = path.replace(/[*?]|\[.*\]|\\|x$/, 'y')
+      expect(read(neighbour, { allow }).verdict).toBe('ask')
+    })
+  })
+
+  test('the rule that spells out a line allows that line, and nothing in place of a star', () => {
+    const { bash } = world()
+    forAll(madeOf('a', ' ', '*', ':*', '\\*', '\\\\', '"b c"', "'*'", '$A'), (rest) => {
+      const line = `make *${rest}`
+      const allow = [exactRule(line)]
+      expect(bash(line, { allow }).verdict).toBe('allow')
+      expect(bash(line.replace('*', 'other'), { allow }).verdict).toBe('ask')
+    })
+  })
+
+  test('a megabyte of host, path or words is decided too', () => {
+    const { policy, read, bash } = world()
+    const url = `http://a${megabyteOf('.')}a./`
+    expect(policy().decide('web_fetch', { kind: 'fetch', url }).verdict).toBe('ask')
+    expect(read(megabyteOf('a/')).verdict).toBe('deny')
+    const allow = ['bash']
+    expect(bash(`rm ${megabyteOf('a/')}`, { allow }).reason).toContain('too long')
+    expect(bash(`find ${'"$a" '.repeat(20_000)}`, { allow }).reason).toContain('too many words')
+    expect(bash(`cat <<E\n${megabyteOf('a ')}\nE`, { allow }).verdict).toBe('allow')
+  })
+})

@@ -1,0 +1,126 @@
+import fc from 'fast-check'
+import { describe, expect, test } from 'vitest'
+import { linesOf } from '../../src/tools/child/lines.ts'
+import { globFilter } from '../../src/tools/files/glob-filter.ts'
+import { keepLineEnds, toLf } from '../../src/tools/files/line-ends.ts'
+import { watched } from '../../src/tools/mcp/watched.ts'
+import { proxyFor } from '../../src/tools/web/proxy.ts'
+import { cuts, forAll, forAllAsync, inPieces, madeOf, megabyteOf } from '../properties.ts'
+
+describe('globs', () => {
+  const matches = (pattern, path) => globFilter(pattern, '/work').matches(path)
+  const few = (item) => fc.array(item, { minLength: 1, maxLength: 4 })
+
+  /** Tries every way to match, where `star` stands for any number of items. */
+  function fitsSlowly(pattern, items, star, fitsOne) {
+    if (pattern.length === 0) return items.length === 0
+    const [first, ...rest] = pattern
+    const onward = (left) => fitsSlowly(left, items.slice(1), star, fitsOne)
+    if (first !== star) return items.length > 0 && fitsOne(first, items[0]) && onward(rest)
+    return fitsSlowly(rest, items, star, fitsOne) || (items.length > 0 && onward(pattern))
+  }
+
+  test('a glob matches what a search through every possibility matches', () => {
+    const TOKENS = { a: 'a', b: 'b', '?': 'ab+', '[ab]': 'ab', '[!a]': 'b+', '\\+': '+' }
+    const fitsName = (tokens, name) =>
+      fitsSlowly(tokens, name, '*', (token, character) => TOKENS[token].includes(character))
+    const name = few(fc.constantFrom('*', '*', '*', ...Object.keys(TOKENS))).filter(
+      (tokens) => tokens.join('') !== '**',
+    )
+    const folders = fc.array(fc.oneof(name, fc.constant('**')), { maxLength: 5 })
+    const paths = fc.array(few(few(fc.constantFrom('a', 'b', '+'))), { minLength: 20 })
+    forAll(folders, name, paths, (above, last, all) => {
+      const glob = `./${[...above, last].map((it) => [it].flat().join('')).join('/')}`
+      const filter = globFilter(glob, '/work')
+      for (const path of all) {
+        const wanted = fitsSlowly([...above, last], path, '**', fitsName)
+        expect(filter.matches(path.map((it) => it.join('')).join('/'))).toBe(wanted)
+      }
+    })
+  })
+
+  test('braces are either glob, and `!` is the opposite', () => {
+    const glob = fc.constantFrom('*.ts', 'a/*', 'a/**', '**/b', 'b', '?/b.ts')
+    const path = few(fc.constantFrom('a', 'b', 'b.ts')).map((names) => names.join('/'))
+    forAll(glob, glob, path, (one, other, file) => {
+      const either = matches(one, file) || matches(other, file)
+      expect(matches(`{${one},${other}}`, file)).toBe(either)
+      expect(matches(`!{${one},${other}}`, file)).toBe(!either)
+    })
+  })
+
+  test('any text is a glob, or is refused in our words', () => {
+    const outcomeOf = (glob) => {
+      try {
+        return String(matches(glob, 'a/b'))
+      } catch (error) {
+        return error.message
+      }
+    }
+    forAll(madeOf(...'a/*?[]{},\\!^-.(é'.split('')), (glob) => {
+      expect(outcomeOf(glob)).toMatch(/^true$|^false$|not a valid glob|leaves the|too many/)
+    })
+    expect(outcomeOf(megabyteOf('['))).toContain('too long')
+  })
+
+  test('many `**` cost no more than one each', () => {
+    const glob = `${'**/*/'.repeat(30)}x`
+    expect(['x', 'y'].map((name) => matches(glob, 'a/'.repeat(60) + name))).toEqual([true, false])
+  })
+})
+
+describe('line ends', () => {
+  const mixed = madeOf('a', 'b', '\n', '\r\n')
+  const usual = fc.constantFrom('\n', '\r\n')
+
+  test('a text that is written again gets its own line ends back', () => {
+    forAll(mixed, usual, (text, lineEnd) => {
+      expect(keepLineEnds(toLf(text), text, lineEnd)).toBe(text)
+    })
+  })
+
+  test("any other text takes a file's one kind of line end, and changes in nothing else", () => {
+    forAll(mixed, mixed, usual, (text, old, lineEnd) => {
+      const inStyle = (it) => toLf(it).replaceAll('\n', lineEnd)
+      expect(keepLineEnds(text, inStyle(old), lineEnd)).toBe(inStyle(text))
+      expect(toLf(keepLineEnds(text, old, lineEnd))).toBe(toLf(text))
+    })
+  })
+})
+
+test("a child's lines are the same wherever its output is split", () => {
+  forAll(madeOf('a', '\n', '\r', 'é', '🌍'), cuts, (text, places) => {
+    const take = linesOf()
+    const lines = inPieces(Buffer.from(text), places).flatMap((piece) => take(piece))
+    expect(lines).toEqual(text.split('\n').slice(0, -1))
+  })
+})
+
+test("an MCP stream's end is reported unless it has event ids, wherever it is split", () => {
+  const line = fc.constantFrom('id: 1', 'data: {"id": 2}', 'data: valid: id:', ': id:', '')
+  return forAllAsync(fc.array(line, { maxLength: 5 }), cuts, async (lines, places) => {
+    const text = lines.join('\n')
+    let reported = false
+    const body = ReadableStream.from(inPieces(Buffer.from(text), places))
+    let read = ''
+    for await (const bytes of watched(body, () => (reported = true))) read += bytes
+    // The first turn ends the pipe, and the second brings the report.
+    await new Promise(setImmediate)
+    await new Promise(setImmediate)
+    expect({ read, reported }).toEqual({ read: text, reported: !lines.includes('id: 1') })
+  })
+})
+
+test('NO_PROXY exempts a host and all below it, and none that merely ends alike', () => {
+  const host = fc.array(fc.constantFrom('a', 'ba', 'b'), { minLength: 1, maxLength: 3 })
+  const entry = fc.tuple(fc.constantFrom('', '.', '*.'), host, fc.constantFrom('', ':80', ':81'))
+  forAll(fc.array(entry), fc.constantFrom(',', ' , ', ' '), host, (entries, comma, labels) => {
+    const NO_PROXY = entries.map(([dot, name, port]) => dot + name.join('.') + port).join(comma)
+    const exempt = entries.some(
+      ([, name, port]) => port !== ':81' && labels.slice(-name.length).join() === name.join(),
+    )
+    const env = { HTTP_PROXY: 'proxy:1', NO_PROXY: NO_PROXY.toUpperCase() }
+    const proxy = proxyFor(new URL(`http://${labels.join('.')}`), env)
+    expect(proxy).toBe(exempt ? undefined : 'http://proxy:1')
+  })
+})
