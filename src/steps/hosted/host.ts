@@ -11,13 +11,16 @@ import type {
   PromptResponse,
 } from '../../models/acp/client.ts'
 import { fieldsOf } from '../../models/json.ts'
-import { startChild, type Child } from './process.ts'
-import type { Command } from './program.ts'
+import { startChild, type Child, type Executable } from '../../tools/child/child.ts'
 import { TurnView } from './view.ts'
 
 /** For a cancelled agent to save its session. */
 const CANCEL_GRACE_MS = 2000
 const START_SECONDS = 120
+
+export interface Command extends Executable {
+  redact(this: void, text: string): string
+}
 
 interface Fault {
   code: 'provider_failed' | 'provider_timeout'
@@ -66,6 +69,7 @@ export class Host {
       },
     })
     this.#child = startChild(command, records, {
+      onExit: () => this.#fail(`exited: ${this.#child.lastWords()}`),
       onFault: (why) => this.#fail(why),
       onLine: (raw) => {
         const line = this.redact(raw)

@@ -1,7 +1,6 @@
 // The providers that this process is running, one for each hosted run under way.
 import type { Clock } from '../../engine/clock.ts'
-import { Host } from './host.ts'
-import type { Command } from './program.ts'
+import { type Command, Host } from './host.ts'
 
 export class Hosts {
   readonly #records: string

@@ -8,17 +8,10 @@ import type { Program } from '../../definitions/provider.ts'
 import { expand } from '../../definitions/variables.ts'
 import { Secrets } from '../../policy/secrets.ts'
 import type { Services } from '../services.ts'
+import type { Command } from './host.ts'
 
 /** A provider's own login, which it inherits since it is not ours. */
 const INHERITED_SECRET = /_(API_KEY|TOKEN)$/
-
-export interface Command {
-  command: string
-  args: string[]
-  env: Record<string, string>
-  cwd: string
-  redact(this: void, text: string): string
-}
 
 /** It starts in the project, so that a relative path never names a script in some workspace. */
 export function commandOf(services: Services, provider: Program): Command {

@@ -1,8 +1,8 @@
 // The MCP servers of one process. Each has one connection, which all runs share.
 import { MAX_MCP_PREFIX, type McpEntries, mcpPrefix } from '../../definitions/mcp.ts'
+import { reap } from '../child/records.ts'
 import { untilAborted } from '../web/until-aborted.ts'
 import type { Listing } from './listing.ts'
-import { reap } from './records.ts'
 import { Server } from './server.ts'
 import type { Host } from './target.ts'
 

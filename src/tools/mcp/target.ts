@@ -3,14 +3,11 @@ import { keyName } from '../../definitions/json.ts'
 import type { McpEntries, McpServer } from '../../definitions/mcp.ts'
 import { isFolder, type Project, resolvePath } from '../../definitions/project.ts'
 import { expand } from '../../definitions/variables.ts'
+import type { Executable } from '../child/child.ts'
 import { webUrl } from '../web/download.ts'
 
-export interface Program {
+export interface Program extends Executable {
   type: 'stdio'
-  command: string
-  args: string[]
-  env: Record<string, string>
-  cwd: string
 }
 
 export interface Endpoint {

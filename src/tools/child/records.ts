@@ -1,4 +1,4 @@
-// A file for each running server, so that the next process can end those that this one left.
+// A file for each running child, so that the next process can end those that this one left.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { endFamily, identify, type Identity, isAlive } from '../bash/processes.ts'
@@ -42,15 +42,3 @@ function read(file: string): Partial<ProcessRecord> {
     return {}
   }
 }
-
-/**
- * The session's leader. It starts the server only once told that it is on record, and ends the
- * group when the server exits. So while the server runs there is a leader to know it by, and a
- * server that exits leaves no helpers behind, even if this process is no longer there to see it.
- */
-export const KEEPER = `read -r _ || exit
-(exec "$@")
-code=$?
-trap '' PIPE
-echo "[exit code $code]" >&2
-kill -s KILL 0`
