@@ -1,6 +1,7 @@
 import { brand } from '../definitions/brand.ts'
-import { commonOptions, type Command, type Commands, type Option } from './catalogue/command.ts'
+import type { Command, Commands } from './catalogue/command.ts'
 import { groups } from './catalogue/index.ts'
+import { commonOptions, type Option } from './catalogue/options.ts'
 
 export function overview(): string {
   return [

@@ -2,9 +2,16 @@ import { parseArgs } from 'node:util'
 import { brand } from '../definitions/brand.ts'
 import { messageOf } from '../definitions/error.ts'
 import { findProject, type Project } from '../definitions/project.ts'
-import { commonOptions, type Command } from './catalogue/command.ts'
+import { commonOptions, type Option } from './catalogue/options.ts'
 import { wrongCall } from './exit.ts'
 import { shellQuote } from './terminal.ts'
+
+/** What a command takes. */
+export interface Signature {
+  /** `<required> [optional] [the rest…]` */
+  takes?: string
+  options?: Record<string, Option>
+}
 
 /** One call of a command, with its arguments checked against what the command takes. */
 export class Invocation {
@@ -12,7 +19,7 @@ export class Invocation {
   readonly #values: Record<string, unknown>
   readonly #usage: string
 
-  constructor(name: string, { takes = '', options }: Command, args: string[]) {
+  constructor(name: string, { takes = '', options }: Signature, args: string[]) {
     this.#usage = `Usage: ${[brand.command, name, takes].join(' ').trim()}. See --help.`
     try {
       const parsed = parseArgs({

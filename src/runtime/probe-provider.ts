@@ -3,7 +3,7 @@ import { messageOf } from '../definitions/error.ts'
 import type { Program } from '../definitions/provider.ts'
 import { commandOf } from '../steps/hosted/program.ts'
 import type { Services } from '../steps/services.ts'
-import type { Check } from './doctor.ts'
+import type { Finding } from './check.ts'
 
 const PROBE = 'doctor'
 
@@ -11,7 +11,7 @@ export async function probeProvider(
   services: Services,
   provider: Program,
   offline: boolean,
-): Promise<Omit<Check, 'subject'>> {
+): Promise<Finding> {
   try {
     const command = commandOf(services, provider)
     if (offline) return { status: 'ok', message: 'configured; not started' }

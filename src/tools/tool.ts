@@ -1,10 +1,9 @@
 // The contract between a tool and the steps that run it.
 import { Type, type Static, type TObject, type TProperties, type TSchema } from 'typebox'
-import type { Image, Pending, Todo } from '../context/entries.ts'
+import type { Image, Pending, ReturnMode, Todo } from '../context/entries.ts'
 import type { Effect } from '../engine/workflow.ts'
 import type { Access } from '../policy/access.ts'
 import type { Secrets } from '../policy/secrets.ts'
-import type { Team } from './team.ts'
 
 export type { Image }
 
@@ -80,6 +79,31 @@ export interface Output {
   effects?: Effect[]
   /** Becomes the run's `progressState`. */
   progress?: { data: unknown }
+}
+
+export interface Letter {
+  agent: string
+  message: string
+  runId?: string
+}
+
+/**
+ * What the tools that reach other agents ask of their run. Each answer carries effects, which are
+ * committed with the call's result: that is why a spawn or a message happens exactly once.
+ */
+export interface Team {
+  spawn(job: { agent: string; instruction: string; returnMode?: ReturnMode }): Promise<Output>
+  ask(letter: Letter): Promise<Output>
+  send(letter: Letter & { followup?: boolean }): Promise<Output>
+  createTask(task: {
+    agent: string
+    input: string
+    priority?: number
+    tags?: string[]
+  }): Promise<Output>
+  taskStatus(taskId: string): Promise<Output>
+  respond(taskId: string, message: string): Promise<Output>
+  subscribe(taskId: string): Promise<Output>
 }
 
 export interface Tool<Args = unknown> {

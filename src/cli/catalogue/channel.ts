@@ -1,4 +1,5 @@
-import { text, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { text } from './options.ts'
 
 export const channel: Commands = {
   channel: {

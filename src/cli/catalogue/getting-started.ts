@@ -1,5 +1,6 @@
 import { brand } from '../../definitions/brand.ts'
-import { flag, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { flag } from './options.ts'
 
 const setup = () => import('../commands/setup.ts')
 

@@ -1,4 +1,5 @@
-import { detach, text, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { detach, text } from './options.ts'
 
 const inspect = () => import('../commands/inspect.ts')
 

@@ -1,4 +1,5 @@
-import { flag, text, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { flag, text } from './options.ts'
 
 const packages = () => import('../commands/packages.ts')
 const service = () => import('../commands/hub.ts')

@@ -1,26 +1,29 @@
-import { allow, detach, flag, message, text, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { allow, detach, flag, message, text } from './options.ts'
 
 const control = () => import('../commands/control.ts')
+
+const waitId = text('ID', 'Only if it is still this wait')
 
 export const steer: Commands = {
   approve: {
     summary: 'Approve the call that a run is waiting on',
     takes: '<run>',
-    options: { allow, message, detach, 'wait-id': text('ID', 'Only if it is still this wait') },
+    options: { allow, message, detach, 'wait-id': waitId },
     examples: ['approve run_…', 'approve run_… --allow "bash(git log *)"'],
     load: async () => (await control()).approve,
   },
   deny: {
     summary: 'Deny the call that a run is waiting on',
     takes: '<run> [message…]',
-    options: { message, detach, 'wait-id': text('ID', 'Only if it is still this wait') },
+    options: { message, detach, 'wait-id': waitId },
     examples: ['deny run_… "Use the staging database"'],
     load: async () => (await control()).deny,
   },
   respond: {
     summary: "Answer a run's question",
     takes: '<run> <answer…>',
-    options: { detach, 'wait-id': text('ID', 'Only if it is still this wait') },
+    options: { detach, 'wait-id': waitId },
     examples: ['respond run_… "Version 2"'],
     load: async () => (await control()).respond,
   },

@@ -1,4 +1,5 @@
-import { allow, detach, text, texts, workspace, type Commands } from './command.ts'
+import type { Commands } from './command.ts'
+import { allow, detach, text, texts, workspace } from './options.ts'
 
 export const work: Commands = {
   run: {

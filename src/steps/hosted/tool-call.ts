@@ -9,6 +9,7 @@ import type { Access } from '../../policy/access.ts'
 import { allowed, denied, objection, unlisted, type Decision } from '../../policy/decision.ts'
 import type { Frame } from '../frame.ts'
 import { policyOf } from '../rules.ts'
+import { pathsOf } from './paths.ts'
 
 const FILE_TOOLS = new Map<unknown, [tool: string, kind: 'read' | 'write']>([
   ['read', ['read_file', 'read']],
@@ -17,7 +18,6 @@ const FILE_TOOLS = new Map<unknown, [tool: string, kind: 'read' | 'write']>([
   ['delete', ['write_file', 'write']],
   ['move', ['write_file', 'write']],
 ])
-const PATH_KEYS = ['path', 'file_path', 'fileName', 'notebook_path', 'source', 'destination']
 /** What differs between two requests for the same thing: ids, times and the wording of reasons. */
 const INCIDENTAL = new Set(['call_id', 'turn_id', 'started_at_ms', 'description', 'reason'])
 const SHELL = /^((\/usr)?\/bin\/)?(ba|z)?sh -l?c$/
@@ -53,12 +53,6 @@ export async function decide(frame: Frame, { tool, accesses }: Asked): Promise<D
   if (policy.hides(tool)) return denied(`A rule denies ${tool}`)
   if (accesses.length === 0) return unlisted('The provider does not say what this touches', [])
   return objection(accesses.map((access) => policy.decide(tool, access))) ?? allowed('By the rules')
-}
-
-export function pathsOf({ locations, content, rawInput }: Fields): string[] {
-  const places = [...listOf(locations), ...listOf(content)].map((it) => fieldsOf(it).path)
-  const named = PATH_KEYS.map((key) => fieldsOf(rawInput)[key])
-  return [...new Set([...places, ...named].map(stringOf).filter(Boolean))]
 }
 
 function reachOf(call: Fields, workspace: string): Pick<Asked, 'tool' | 'accesses'> {

@@ -4,7 +4,7 @@ import { oneLine } from '../../context/excerpt.ts'
 import type { NewEvent } from '../../engine/events.ts'
 import { fieldsOf, listOf, stringOf, type Fields } from '../../models/json.ts'
 import { withoutLastWord } from '../../policy/secrets.ts'
-import { pathsOf } from './tool-call.ts'
+import { pathsOf } from './paths.ts'
 
 const KINDS = new Map([
   ...['read', 'edit', 'search', 'execute', 'fetch', 'agent'].map((it) => [it, it] as const),
