@@ -2,13 +2,12 @@
 import { Type, type Static } from 'typebox'
 import { closed } from '../definitions/schema.ts'
 import { ChatRequest, EventsQuery, SeqQuery } from '../runtime/requests.ts'
-import { nullable } from '../runtime/views.ts'
+import { nullable, Time } from '../runtime/views.ts'
 
 const { Optional } = Type
 
 export const TASK_STATUSES = ['open', 'in_progress', 'in_review', 'done', 'cancelled'] as const
 
-const Time = Type.String({ format: 'date-time' })
 const words = (maxLength: number) =>
   Type.String({ maxLength, pattern: '\\S', patternErrorMessage: 'must not be empty' })
 export const Id = Type.String({ maxLength: 100, pattern: '^[^\\x00]+$' })

@@ -2,6 +2,7 @@
 // command a terminal is shown rather than obeyed.
 import { styleText } from 'node:util'
 import { brand } from '../definitions/brand.ts'
+import { singleQuoted } from '../definitions/quoting.ts'
 import { codeOf } from './exit.ts'
 
 type Style = Parameters<typeof styleText>[0]
@@ -73,5 +74,5 @@ export function printTable(header: string[], rows: Cell[][]): void {
 }
 
 export function shellQuote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : singleQuoted(word)
 }

@@ -1,5 +1,5 @@
-import type { AgentMemory, ModeSettings } from './agent-file.ts'
 // What an agent is, once loaded.
+import type { AgentMemory, ModeSettings } from './agent-file.ts'
 import type { DaemonSettings } from './daemon.ts'
 import { DefinitionError } from './error.ts'
 import type { Program, Projection } from './provider.ts'

@@ -3,7 +3,6 @@
 import { append, typed } from '../context/entries.ts'
 import { Transcript } from '../context/transcript.ts'
 import type { Agent, Mode } from '../definitions/agent.ts'
-import { DefinitionError } from '../definitions/error.ts'
 import type { Sql } from '../engine/db.ts'
 import { Journal, readEntries } from '../engine/journal.ts'
 import { fromJson, readMeter, type Run } from '../engine/records.ts'
@@ -12,7 +11,9 @@ import type { Effect } from '../engine/workflow.ts'
 import { replyCalls } from '../models/message.ts'
 import { callsOf, fingerprint } from '../steps/calls.ts'
 import { addUsage } from '../steps/charge.ts'
+import { givenTo } from '../steps/given.ts'
 import { sequelTo, type Launch } from '../steps/launch.ts'
+import { presentAgent } from '../steps/present-agent.ts'
 import type { AgentState, SessionData, TokenUsage } from '../steps/state.ts'
 import { admit, launchIn, type Idempotency } from './admit.ts'
 import { assertNative } from './create.ts'
@@ -41,7 +42,7 @@ export function fork(runtime: Runtime, ref: RunRef, request: ForkRequest, once?:
     assertNative(sequel.agent, 'forked')
     const cut = await inspect(runtime, (sql) => cutOf(sql, source, request))
     const dangling = await danglingResults(new Journal(engine.db, source.sessionId, cut.through))
-    const agent = { ...presentAgent(runtime, sequel.agent, sequel.mode), ...(model && { model }) }
+    const agent = { ...agentOfFork(runtime, sequel.agent, sequel.mode), ...(model && { model }) }
     assertNative(agent, 'forked')
     services.catalog.model(agent.model)
     const { meter: _, ...ownBudget } = state.budgets.find(({ meter }) => meter === source.id) ?? {}
@@ -80,14 +81,9 @@ export function fork(runtime: Runtime, ref: RunRef, request: ForkRequest, once?:
 }
 
 /** A fork is a new run, so it gets the agent as it is now: mending that is a reason to fork. */
-function presentAgent({ services }: Runtime, stored: Agent, mode: Mode): Agent {
-  try {
-    const agent = services.catalog.agent(stored.name)
-    return agent.modes[mode] ? agent : stored
-  } catch (error) {
-    if (error instanceof DefinitionError && error.code === 'agent_not_found') return stored
-    throw error
-  }
+function agentOfFork({ services }: Runtime, stored: Agent, mode: Mode): Agent {
+  const agent = presentAgent(services.catalog, stored)
+  return agent.modes[mode] ? agent : stored
 }
 
 async function cutOf(sql: Sql, run: Run, { fromStep, message }: ForkRequest): Promise<Cut> {
@@ -170,14 +166,6 @@ async function danglingResults(journal: Journal): Promise<Effect[]> {
         unknown: fingerprint(call),
       }),
     )
-}
-
-async function givenTo(sql: Sql, runId: string): Promise<Pick<Launch, 'input' | 'tags'>> {
-  const row = await sql.get<{ input: string; tags: string }>(
-    'SELECT input, tags FROM inputs WHERE run_id = ?',
-    [runId],
-  )
-  return { input: fromJson(row?.input ?? '""'), tags: fromJson(row?.tags ?? '[]') }
 }
 
 type Target = Pick<Run, 'id' | 'sessionId'>

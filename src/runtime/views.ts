@@ -4,7 +4,7 @@ import { Type, type Static, type TSchema } from 'typebox'
 export const nullable = <Schema extends TSchema>(schema: Schema) =>
   Type.Union([schema, Type.Null()])
 
-const Time = Type.String({ format: 'date-time' })
+export const Time = Type.String({ format: 'date-time' })
 const Anything = Type.Record(Type.String(), Type.Unknown())
 
 export function time(at: number): string

@@ -1,9 +1,7 @@
 import { Type } from 'typebox'
 import type { Memory } from '../context/memory/memory.ts'
 import { MAIN, type Scope } from '../context/memory/names.ts'
-import { defineTool, type Tool } from './tool.ts'
-
-const closed = { additionalProperties: false }
+import { defineTool, takes, type Tool } from './tool.ts'
 
 function optionalScope(description: string) {
   return Type.Optional(Type.Enum(['agent', 'global'], { type: 'string', description }))
@@ -19,18 +17,15 @@ export function memoryTools(memory: Memory): Tool[] {
     name: 'memory_write',
     description:
       'Save a fact, preference or lesson for future sessions. Not for progress on this task.',
-    parameters: Type.Object(
-      {
-        content: Type.String({ description: 'One short note that makes sense on its own.' }),
-        scope: optionalScope('agent (default): only you. global: every agent in the project.'),
-        topic: Type.Optional(
-          Type.String({
-            description: 'A short name to file details under. Omit for a note you always see.',
-          }),
-        ),
-      },
-      closed,
-    ),
+    parameters: takes({
+      content: Type.String({ description: 'One short note that makes sense on its own.' }),
+      scope: optionalScope('agent (default): only you. global: every agent in the project.'),
+      topic: Type.Optional(
+        Type.String({
+          description: 'A short name to file details under. Omit for a note you always see.',
+        }),
+      ),
+    }),
     replay: 'keyed',
     access: ({ scope }) => ({ kind: 'plain', asks: scope === 'global' }),
     async run({ content, scope = 'agent', topic }, { agent }) {
@@ -42,14 +37,11 @@ export function memoryTools(memory: Memory): Tool[] {
   const read = defineTool({
     name: 'memory_read',
     description: 'Read the notes saved under a topic, or MEMORY.md if you give none.',
-    parameters: Type.Object(
-      {
-        topic: Type.Optional(Type.String()),
-        scope: optionalScope("agent: yours. global: the project's."),
-        offset: Type.Optional(Type.Integer({ minimum: 0, description: 'To go on after a cut.' })),
-      },
-      closed,
-    ),
+    parameters: takes({
+      topic: Type.Optional(Type.String()),
+      scope: optionalScope("agent: yours. global: the project's."),
+      offset: Type.Optional(Type.Integer({ minimum: 0, description: 'To go on after a cut.' })),
+    }),
     replay: 'repeat',
     run: (args, { agent }) => memory.read({ ...args, agent }),
   })
@@ -57,7 +49,7 @@ export function memoryTools(memory: Memory): Tool[] {
   const search = defineTool({
     name: 'memory_search',
     description: "Search your saved notes and the project's. Best matches come first.",
-    parameters: Type.Object({ query: Type.String({ description: 'A few keywords.' }) }, closed),
+    parameters: takes({ query: Type.String({ description: 'A few keywords.' }) }),
     replay: 'repeat',
     async run({ query }, { agent }) {
       const { hits, total } = await memory.search({ agent, query })

@@ -108,8 +108,8 @@ describe('archives', () => {
   })
 
   test('any other bytes are refused', () => {
-    forAll(bytes, fc.constantFrom(gzipSync, Buffer.from), (noise, wrap) => {
-      expect(() => unpack(wrap(noise))).toThrow('The package is refused')
+    forAll(bytes, fc.boolean(), (noise, zipped) => {
+      expect(() => unpack(zipped ? gzipSync(noise) : noise)).toThrow('The package is refused')
     })
   })
 })

@@ -1,8 +1,6 @@
 // Apart from the transport, so that describing it does not load Ably's client.
 import { Type, type Static } from 'typebox'
-import { nullable } from '../../runtime/views.ts'
-
-const Time = Type.String({ format: 'date-time' })
+import { nullable, Time } from '../../runtime/views.ts'
 
 export const AblyStatus = Type.Object({
   state: Type.Enum(['connecting', 'connected', 'disconnected', 'failed']),

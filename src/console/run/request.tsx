@@ -14,6 +14,7 @@ const REASONS: Partial<Record<string, string>> = {
   tools: 'The list of tools changed.',
   prompt: 'The system prompt was rebuilt.',
   model: 'It went to another model.',
+  images: 'Images that the provider refused were left out.',
 }
 
 /** Of the messages that the request before had too, so many are listed at first. */

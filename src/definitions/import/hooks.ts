@@ -2,6 +2,7 @@
 import { type Static, Type } from 'typebox'
 import { splitRule } from '../claude-rules.ts'
 import { checkMatchers, type Hook, type Hooks } from '../hooks.ts'
+import { singleQuoted } from '../quoting.ts'
 import { conform, type Written } from '../schema.ts'
 import type { PermissionConverter } from './permissions.ts'
 import type { Source } from './source.ts'
@@ -81,7 +82,7 @@ function obstacleTo(hook: ClaudeHook): string | undefined {
 
 function convertHook(hook: ClaudeHook, way = ''): Written<Hook> {
   // A script that is not found lets the call go on, so a folder that has gone must block it.
-  const enter = way && `cd ${quoted(way)} || exit 2; export CLAUDE_PROJECT_DIR="$PWD"; `
+  const enter = way && `cd ${singleQuoted(way)} || exit 2; export CLAUDE_PROJECT_DIR="$PWD"; `
   const { timeout = 0 } = hook
   return {
     command: `${hook.if ? conditionFor(hook.if) : ''}${enter}${hook.command}`,
@@ -99,11 +100,7 @@ function conditionFor(rule: string): string {
   const parts = pattern.split('*').map((part) => JSON.stringify(part.trim()).slice(1, -1))
   // A call's arguments stand between these two keys; its result comes later.
   const glob = ['"tool_name":"Bash"', ...parts.filter(Boolean), '"tool_use_id"']
-    .map(quoted)
+    .map(singleQuoted)
     .join('*')
   return `call=$(cat); [[ $call == *${glob}* ]] || exit 0; exec <<<"$call"; `
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`
 }

@@ -3,8 +3,9 @@ import { excerpt } from '../../context/excerpt.ts'
 import { MODES } from '../../definitions/agent.ts'
 import { triggersOf, type DaemonSettings, type Trigger } from '../../definitions/daemon.ts'
 import type { Sql } from '../../engine/db.ts'
-import { fromJson, readRun, type Run } from '../../engine/records.ts'
+import { readRun, type Run } from '../../engine/records.ts'
 import { modeTopic, type Sighting } from '../../engine/signals.ts'
+import { givenTo } from '../given.ts'
 import type { AgentState } from '../state.ts'
 import { outputText } from '../task-report.ts'
 import type { Occasion } from './tick.ts'
@@ -39,11 +40,7 @@ export async function occasionOf(
   const { causes } = run.state as AgentState
   if (causes.includes(name) || causes.length >= LONGEST_CHAIN) return undefined
 
-  const given = await sql.get<{ input: string; tags: string }>(
-    'SELECT input, tags FROM inputs WHERE run_id = ?',
-    [runId],
-  )
-  const tags = fromJson<string[]>(given?.tags ?? '[]')
+  const { input, tags } = await givenTo(sql, runId)
   const trigger = triggersOf(daemon).find(
     ({ event, agent = run.agent, tag }) =>
       TOPICS[event].includes(modeTopic(run.mode, run.status)) &&
@@ -60,7 +57,7 @@ export async function occasionOf(
       agent,
       mode,
       tags,
-      input: excerpt(fromJson(given?.input ?? '""'), QUOTED_CHARS),
+      input: excerpt(input, QUOTED_CHARS),
       output:
         outcome?.status === 'completed' ? excerpt(outputText(outcome), QUOTED_CHARS) : undefined,
       error: outcome?.status === 'failed' ? outcome.error : undefined,

@@ -1,12 +1,12 @@
 // What an agent's `provider` comes to: a command to start, and secrets to keep out of what it says.
 import type { Agent } from '../../definitions/agent.ts'
 import { credentialsIn } from '../../definitions/credentials.ts'
-import { DefinitionError } from '../../definitions/error.ts'
 import { keyName } from '../../definitions/json.ts'
 import { resolvePath } from '../../definitions/project.ts'
 import type { Program } from '../../definitions/provider.ts'
 import { expand } from '../../definitions/variables.ts'
 import { Secrets } from '../../policy/secrets.ts'
+import { presentAgent } from '../present-agent.ts'
 import type { Services } from '../services.ts'
 import type { Command } from './host.ts'
 
@@ -40,12 +40,7 @@ export function redactorOf(services: Services, provider: Program): (text: string
 
 /** Read live, as model settings are: the stored definition has had its keys taken out. */
 export function presentProvider({ catalog }: Services, stored: Agent): Program {
-  let { provider } = stored
-  try {
-    provider = catalog.agent(stored.name).provider ?? provider
-  } catch (error) {
-    if (!(error instanceof DefinitionError && error.code === 'agent_not_found')) throw error
-  }
+  const provider = presentAgent(catalog, stored).provider ?? stored.provider
   if (!provider) throw new Error(`The agent ${stored.name} has no provider`)
   return provider
 }

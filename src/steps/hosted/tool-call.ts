@@ -4,6 +4,7 @@ import { resolve } from 'node:path'
 import { oneLine } from '../../context/excerpt.ts'
 import { permits } from '../../definitions/agent.ts'
 import { canonicalJson } from '../../definitions/json.ts'
+import { singleQuoted } from '../../definitions/quoting.ts'
 import { fieldsOf, listOf, stringOf, type Fields } from '../../models/json.ts'
 import type { Access } from '../../policy/access.ts'
 import { allowed, denied, objection, unlisted, type Decision } from '../../policy/decision.ts'
@@ -87,5 +88,5 @@ function lineOf({ command, cwd }: Fields, workspace: string): string {
 
 function quoted(word: unknown): string {
   const text = stringOf(word)
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
+  return /^[\w./-]+$/.test(text) ? text : singleQuoted(text)
 }

@@ -6,7 +6,7 @@ import { existsSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { Type } from 'typebox'
-import { defineTool, type Call, type Output } from '../tool.ts'
+import { defineTool, takes, type Call, type Output } from '../tool.ts'
 import { endFamily, isAlive } from './processes.ts'
 import { Spool, type Claim, type Exit, type Job, type Runner } from './spool.ts'
 
@@ -22,19 +22,16 @@ export const bash = defineTool({
   name: 'bash',
   description:
     'Run a command in a new bash shell in the workspace, with no input. Gives stdout and stderr. To leave a server running: cmd > log 2>&1 &',
-  parameters: Type.Object(
-    {
-      command: Type.String({ minLength: 1 }),
-      timeoutSeconds: Type.Optional(
-        Type.Integer({
-          minimum: 1,
-          maximum: MAX_TIMEOUT_SECONDS,
-          description: `Default: ${DEFAULT_TIMEOUT_SECONDS}`,
-        }),
-      ),
-    },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    command: Type.String({ minLength: 1 }),
+    timeoutSeconds: Type.Optional(
+      Type.Integer({
+        minimum: 1,
+        maximum: MAX_TIMEOUT_SECONDS,
+        description: `Default: ${DEFAULT_TIMEOUT_SECONDS}`,
+      }),
+    ),
+  }),
   replay: 'reattach',
   access: ({ command }) => ({ kind: 'shell', command }),
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { Type } from 'typebox'
-import { defineTool } from '../tool.ts'
+import { defineTool, takes } from '../tool.ts'
 import { keepLineEnds, lineEndAt, toLf } from './line-ends.ts'
 import { resolvePath } from './paths.ts'
 import { rewrite } from './rewrite.ts'
@@ -9,15 +9,12 @@ export const editFile = defineTool({
   name: 'edit_file',
   description:
     'Replace old_string with new_string in a file. old_string must match exactly, spaces included, and only once unless replace_all is true.',
-  parameters: Type.Object(
-    {
-      path: Type.String({ minLength: 1 }),
-      old_string: Type.String(),
-      new_string: Type.String(),
-      replace_all: Type.Optional(Type.Boolean()),
-    },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    path: Type.String({ minLength: 1 }),
+    old_string: Type.String(),
+    new_string: Type.String(),
+    replace_all: Type.Optional(Type.Boolean()),
+  }),
   replay: 'keyed',
   access: (args, workspace) => ({ kind: 'write', path: resolvePath(args.path, workspace) }),
 

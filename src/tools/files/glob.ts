@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { defineTool } from '../tool.ts'
+import { defineTool, takes } from '../tool.ts'
 import { globFilter } from './glob-filter.ts'
 import { resolvePath } from './paths.ts'
 import { OUT_OF_TIME, ripgrep, scopeOf, type Scope } from './ripgrep.ts'
@@ -11,13 +11,10 @@ const MAX_CANDIDATES = 100_000
 export const glob = defineTool({
   name: 'glob',
   description: 'Find files by name. Skips what .gitignore lists.',
-  parameters: Type.Object(
-    {
-      pattern: Type.String({ minLength: 1, description: 'Such as *.md or src/**/*.{ts,tsx}' }),
-      path: Type.Optional(Type.String({ description: 'Folder (default: the workspace)' })),
-    },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    pattern: Type.String({ minLength: 1, description: 'Such as *.md or src/**/*.{ts,tsx}' }),
+    path: Type.Optional(Type.String({ description: 'Folder (default: the workspace)' })),
+  }),
   replay: 'repeat',
   access: (args, workspace) => ({ kind: 'read', path: resolvePath(args.path ?? '.', workspace) }),
 

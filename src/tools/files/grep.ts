@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { Type, type Static } from 'typebox'
-import { defineTool } from '../tool.ts'
+import { defineTool, takes } from '../tool.ts'
 import { markCut } from './cut-line.ts'
 import { globFilter } from './glob-filter.ts'
 import { resolvePath } from './paths.ts'
@@ -10,21 +10,18 @@ const MAX_RESULTS = 500
 const MAX_COLUMNS = 1000
 const RIPGREP_CUT = ' [... omitted end of long line]'
 
-const parameters = Type.Object(
-  {
-    pattern: Type.String({ minLength: 1, description: 'Regular expression' }),
-    path: Type.Optional(Type.String({ description: 'File or folder (default: the workspace)' })),
-    glob: Type.Optional(Type.String({ description: 'Only files like this, such as *.ts' })),
-    ignoreCase: Type.Optional(Type.Boolean()),
-    context: Type.Optional(
-      Type.Integer({ minimum: 0, maximum: 50, description: 'Lines around each match' }),
-    ),
-    mode: Type.Optional(
-      Type.Enum(['lines', 'files', 'count'], { type: 'string', description: 'Default: lines' }),
-    ),
-  },
-  { additionalProperties: false },
-)
+const parameters = takes({
+  pattern: Type.String({ minLength: 1, description: 'Regular expression' }),
+  path: Type.Optional(Type.String({ description: 'File or folder (default: the workspace)' })),
+  glob: Type.Optional(Type.String({ description: 'Only files like this, such as *.ts' })),
+  ignoreCase: Type.Optional(Type.Boolean()),
+  context: Type.Optional(
+    Type.Integer({ minimum: 0, maximum: 50, description: 'Lines around each match' }),
+  ),
+  mode: Type.Optional(
+    Type.Enum(['lines', 'files', 'count'], { type: 'string', description: 'Default: lines' }),
+  ),
+})
 
 export const grep = defineTool({
   name: 'grep',

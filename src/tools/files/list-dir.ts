@@ -2,7 +2,7 @@ import type { Dirent } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Type } from 'typebox'
-import { defineTool } from '../tool.ts'
+import { defineTool, takes } from '../tool.ts'
 import { inspect, notFound, resolvePath } from './paths.ts'
 
 const MAX_ENTRIES = 1000
@@ -10,10 +10,9 @@ const MAX_ENTRIES = 1000
 export const listDir = defineTool({
   name: 'list_dir',
   description: 'List one folder. Folders end in /, links in @.',
-  parameters: Type.Object(
-    { path: Type.Optional(Type.String({ description: 'Default: the workspace' })) },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    path: Type.Optional(Type.String({ description: 'Default: the workspace' })),
+  }),
   replay: 'repeat',
   access: (args, workspace) => ({ kind: 'read', path: resolvePath(args.path ?? '.', workspace) }),
 

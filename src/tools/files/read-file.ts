@@ -1,7 +1,7 @@
 import type { FileHandle } from 'node:fs/promises'
 import { Type } from 'typebox'
 import { imageTypeOf, MAX_IMAGE_BYTES } from '../image.ts'
-import { defineTool, type Output } from '../tool.ts'
+import { defineTool, takes, type Output } from '../tool.ts'
 import { markCut } from './cut-line.ts'
 import { notFound, openFile, resolvePath } from './paths.ts'
 
@@ -14,16 +14,13 @@ const NEWLINE = 0x0a
 export const readFile = defineTool({
   name: 'read_file',
   description: 'Read a text file, or look at an image. Use offset and limit for a part of a file.',
-  parameters: Type.Object(
-    {
-      path: Type.String({ minLength: 1 }),
-      offset: Type.Optional(Type.Integer({ minimum: 0, description: 'First line, from 1' })),
-      limit: Type.Optional(
-        Type.Integer({ minimum: 1, description: `Number of lines (default ${DEFAULT_LINES})` }),
-      ),
-    },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    path: Type.String({ minLength: 1 }),
+    offset: Type.Optional(Type.Integer({ minimum: 0, description: 'First line, from 1' })),
+    limit: Type.Optional(
+      Type.Integer({ minimum: 1, description: `Number of lines (default ${DEFAULT_LINES})` }),
+    ),
+  }),
   replay: 'repeat',
   access: (args, workspace) => ({ kind: 'read', path: resolvePath(args.path, workspace) }),
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { Type } from 'typebox'
-import { defineTool } from '../tool.ts'
+import { defineTool, takes } from '../tool.ts'
 import { keepLineEnds, lineEndAt } from './line-ends.ts'
 import { resolvePath } from './paths.ts'
 import { rewrite } from './rewrite.ts'
@@ -11,10 +11,7 @@ const UNDECODABLE = '\uFFFD'
 export const writeFile = defineTool({
   name: 'write_file',
   description: 'Create a file, or replace all of its content. Creates missing folders.',
-  parameters: Type.Object(
-    { path: Type.String({ minLength: 1 }), content: Type.String() },
-    { additionalProperties: false },
-  ),
+  parameters: takes({ path: Type.String({ minLength: 1 }), content: Type.String() }),
   replay: 'keyed',
   access: (args, workspace) => ({ kind: 'write', path: resolvePath(args.path, workspace) }),
 

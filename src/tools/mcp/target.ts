@@ -2,6 +2,7 @@ import { keyName } from '../../definitions/json.ts'
 // What an entry means once its variables are expanded.
 import type { McpEntries, McpServer } from '../../definitions/mcp.ts'
 import { isFolder, type Project, resolvePath } from '../../definitions/project.ts'
+import { singleQuoted } from '../../definitions/quoting.ts'
 import { expand } from '../../definitions/variables.ts'
 import type { Executable } from '../child/child.ts'
 import { webUrl } from '../web/download.ts'
@@ -52,14 +53,13 @@ export function targetOf(written: McpServer, host: Host): Program | Endpoint {
 
 /** The stdio entries as shell lines, so that the scripts which they name can be protected. */
 export function mcpCommands(entries: McpEntries, env: NodeJS.ProcessEnv = process.env): string[] {
-  const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`
   return Object.values(expand(entries, env, () => '')).flatMap((entry) => {
     const { command, args = [], cwd } = entry
     if (!command) return []
     const variables = Object.entries(entry.env ?? {})
       .filter(([name]) => /^[a-z_]\w*$/i.test(name))
-      .map(([name, value]) => `${name}=${quote(value)}`)
-    const line = [...variables, ...[command, ...args].map(quote)].join(' ')
-    return cwd ? `cd ${quote(cwd)} && ${line}` : line
+      .map(([name, value]) => `${name}=${singleQuoted(value)}`)
+    const line = [...variables, ...[command, ...args].map(singleQuoted)].join(' ')
+    return cwd ? `cd ${singleQuoted(cwd)} && ${line}` : line
   })
 }

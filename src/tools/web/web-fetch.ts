@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { asImage, SHOWN_IMAGES } from '../image.ts'
-import { defineTool, type Output } from '../tool.ts'
+import { defineTool, takes, type Output } from '../tool.ts'
 import { convert } from './converter.ts'
 import { type Download, download, RedirectNotFollowed } from './download.ts'
 
@@ -10,10 +10,9 @@ const SNIFF_CHARS = 1024
 export const webFetch = defineTool({
   name: 'web_fetch',
   description: 'Fetch a URL. Gives a web page as Markdown, JSON or text as it is, or an image.',
-  parameters: Type.Object(
-    { url: Type.String({ minLength: 1, description: 'Starts with https:// or http://' }) },
-    { additionalProperties: false },
-  ),
+  parameters: takes({
+    url: Type.String({ minLength: 1, description: 'Starts with https:// or http://' }),
+  }),
   replay: 'repeat',
   access: ({ url }) => ({ kind: 'fetch', url }),
 

@@ -2,7 +2,7 @@ import { Type } from 'typebox'
 import { isObject } from '../../definitions/json.ts'
 import { variablesIn } from '../../definitions/variables.ts'
 import { providerOf, type WebSearch } from '../../definitions/web-search.ts'
-import { defineTool, type Tool } from '../tool.ts'
+import { defineTool, takes, type Tool } from '../tool.ts'
 import { download, webUrl } from './download.ts'
 
 const MAX_RESULTS = 10
@@ -43,10 +43,7 @@ const PROVIDERS: Record<NonNullable<WebSearch['provider']>, Provider> = {
   },
 }
 
-const parameters = Type.Object(
-  { query: Type.String({ minLength: 1 }) },
-  { additionalProperties: false },
-)
+const parameters = takes({ query: Type.String({ minLength: 1 }) })
 
 /** A setting that is missing or wrong shows when the tool is called, and harms nothing else. */
 export function webSearch(settings: WebSearch): Tool | undefined {

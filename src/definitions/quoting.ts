@@ -1,0 +1,4 @@
+/** One word to a POSIX shell, whatever it holds. */
+export function singleQuoted(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`
+}
