@@ -10,6 +10,7 @@ import type { Launch } from '../steps/launch.ts'
 import { policyFor } from '../steps/rules.ts'
 import { asImage } from '../tools/image.ts'
 import { download } from '../tools/web/download.ts'
+import { nameOf } from './attachment-name.ts'
 import { RequestError } from './error.ts'
 import type { Attachment } from './requests.ts'
 import type { Runtime } from './runtime.ts'
@@ -82,18 +83,6 @@ async function fetchBytes(
   })
   if (truncated) throw new Error('the downloads are over 32 MB in all, or did not end in time')
   return bytes
-}
-
-/** Only a last path segment, of harmless characters, and never hidden. */
-function nameOf({ filename, url }: Attachment): string {
-  const given = filename ?? URL.parse(url ?? '')?.pathname ?? ''
-  const last = given.split(/[/\\]/).at(-1) ?? ''
-  return (
-    last
-      .replace(/[^\p{L}\p{N}._-]+/gu, '_')
-      .slice(-60)
-      .replace(/^\.+/, '') || 'attachment'
-  )
 }
 
 /** Each file has a folder named by its content, so two of one name do not collide. */

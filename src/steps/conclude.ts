@@ -1,5 +1,6 @@
 // What becomes of a reply without calls. Usually it is the answer.
 import { append } from '../context/entries.ts'
+import { unfenced } from '../context/fence.ts'
 import { messageOf } from '../definitions/error.ts'
 import { validator, type Validated } from '../definitions/validation.ts'
 import { watchedBy } from '../engine/waits-for.ts'
@@ -66,10 +67,8 @@ export async function outputOf(
 ): Promise<Validated<unknown>> {
   if (state.outputSchema === undefined) return { ok: true, value: text }
   const check = validator((await context.document(state.outputSchema)) as object)
-  // No JSON text has a line break inside a string, so this never matches within a bare answer.
-  const fenced = /```(?:json)?\r?\n([^]*)```/i.exec(text)
   try {
-    return check(JSON.parse(fenced?.[1] ?? text))
+    return check(JSON.parse(unfenced(text)))
   } catch (error) {
     return { ok: false, problem: messageOf(error) }
   }

@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { excerpt, oneLine, slice } from '../../src/context/excerpt.ts'
+import { unfenced } from '../../src/context/fence.ts'
 import { notesIn, titleIn } from '../../src/context/hidden-agents.ts'
 import { fromAgent, unlabelled } from '../../src/context/labels.ts'
 import { bothEnds, pageFrom } from '../../src/context/memory/excerpt.ts'
@@ -189,5 +190,16 @@ describe("hidden agents' answers", () => {
       expect(notesIn(answer)).toBe(all.slice(0, 5).join('\n'))
       expect(notesIn(`${answer}\nNO_MEMORY`)).toBe('')
     })
+  })
+})
+
+test('JSON is found in an answer, bare or in a code block, whatever fences it holds', () => {
+  const wrap = fc.constantFrom(
+    (json) => json,
+    (json) => `\`\`\`\n${json}\`\`\``,
+    (json) => `Here it is:\r\n\`\`\`JSON\r\n${json}\r\n\`\`\`\r\nDone.`,
+  )
+  forAll(fc.array(madeOf('```', '```json\n', '\n', 'a')), wrap, (value, around) => {
+    expect(JSON.parse(unfenced(around(JSON.stringify(value, null, 1))))).toEqual(value)
   })
 })

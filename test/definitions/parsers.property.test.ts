@@ -1,9 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { permits } from '../../src/definitions/agent.ts'
 import { granting, restricting } from '../../src/definitions/claude-rules.ts'
 import { credentialsIn } from '../../src/definitions/credentials.ts'
 import { replaceImports } from '../../src/definitions/import/instructions.ts'
 import { Names } from '../../src/definitions/import/names.ts'
+import { convertToolLists } from '../../src/definitions/import/tool-lists.ts'
 import { parseJson } from '../../src/definitions/json.ts'
 import { mcpPrefix, mcpToolName } from '../../src/definitions/mcp.ts'
 import { parseRule } from '../../src/definitions/rules.ts'
@@ -80,7 +82,7 @@ describe('permission rules', () => {
       try {
         return parseRule(text).text
       } catch (error) {
-        return error.message.slice(0, error.message.indexOf('": ') + 1)
+        return error.message.replace(/": [^"]*$/, '"')
       }
     }
     forAll(tool, spec, (name, rest) => {
@@ -188,5 +190,21 @@ test('comments, trailing commas and line ends change nothing in JSON', () => {
     const plain = JSON.stringify(value, null, 1)
     const loose = plain.replace(/\n(?= *[\]}])/g, ',\n').replaceAll('\n', between)
     expect(parseJson(loose)).toEqual({ value: JSON.parse(plain) })
+  })
+})
+
+test("an imported agent's lists offer no tool that its own withheld, and keep those that they named", () => {
+  const OURS = { Bash: 'bash', Read: 'read_file', mcp__a__x: 'mcp__a__x', mcp__a__y: 'mcp__a__y' }
+  const names = [...Object.keys(OURS), 'mcp__a', 'Odd']
+  const wanted = fc.option(fc.subarray([...names, 'Bash(ls)', '*']), { nil: undefined })
+  forAll(wanted, fc.subarray(names), (given, removed) => {
+    const { tools = [], disallowedTools = [] } = convertToolLists(given, removed, () => {})
+    for (const [theirs, ours] of Object.entries(OURS)) {
+      const covers = (list) => list.some((entry) => entry === '*' || theirs.startsWith(entry))
+      const had = covers(given ?? ['*']) && !covers(removed)
+      const named = had && (given ?? [theirs]).includes(theirs)
+      // A server that is given without one of its tools cannot be said, and is left out.
+      expect([had, named]).toContain(permits(tools, disallowedTools, ours))
+    }
   })
 })

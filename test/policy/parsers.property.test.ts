@@ -1,5 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { Hooks } from '../../src/policy/hooks.ts'
+import { claudeDialect } from '../../src/policy/hooks/dialect.ts'
 import { readReply } from '../../src/policy/hooks/reply.ts'
 import { Secrets, withoutLastWord } from '../../src/policy/secrets.ts'
 import { exactRule } from '../../src/policy/shell/rules.ts'
@@ -108,5 +110,31 @@ describe('rules', () => {
     expect(bash(`rm ${megabyteOf('a/')}`, { allow }).reason).toContain('too long')
     expect(bash(`find ${'"$a" '.repeat(20_000)}`, { allow }).reason).toContain('too many words')
     expect(bash(`cat <<E\n${megabyteOf('a ')}\nE`, { allow }).verdict).toBe('allow')
+  })
+})
+
+describe('calls to hooks', () => {
+  test('a list of names matches those tools, and none that merely contains one', () => {
+    const NAMES = ['bash', 'bash_2', 'read', 'read_file', 'mcp__a-b__c']
+    const listed = fc.shuffledSubarray(NAMES, { minLength: 1 })
+    forAll(listed, fc.constantFrom('|', ' | ', ', '), (names, between) => {
+      const hooks = new Hooks({ PreToolUse: [{ matcher: names.join(between), hooks: [{}] }] }, {})
+      expect(NAMES.filter((name) => hooks.matches('PreToolUse', name)).sort()).toEqual(names.sort())
+    })
+  })
+
+  test("arguments that a hook sends back in Claude Code's words are as they were", () => {
+    const dialect = claudeDialect({ root: '/p', env: {} }, '/p')
+    const text = fc.string()
+    const call = fc.oneof(
+      fc.tuple(fc.constant('bash'), fc.record({ command: text, timeoutSeconds: fc.nat(86_400) })),
+      fc.tuple(fc.constant('write_file'), fc.record({ path: fc.constant('/a'), content: text })),
+      fc.tuple(fc.constant('agent_spawn'), fc.record({ agent: text, instruction: text })),
+      fc.tuple(fc.constant('skill'), fc.record({ name: text, arguments: text })),
+      fc.tuple(fc.constant('custom'), fc.record({ file_path: text, timeout: fc.nat() })),
+    )
+    forAll(call, ([tool, args]) => {
+      expect(dialect.args(tool, dialect.input(tool, args))).toEqual(args)
+    })
   })
 })

@@ -2,10 +2,13 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { linesOf } from '../../src/tools/child/lines.ts'
 import { globFilter } from '../../src/tools/files/glob-filter.ts'
+import { grep } from '../../src/tools/files/grep.ts'
 import { keepLineEnds, toLf } from '../../src/tools/files/line-ends.ts'
 import { watched } from '../../src/tools/mcp/watched.ts'
+import { toMarkdown } from '../../src/tools/web/markdown.ts'
 import { proxyFor } from '../../src/tools/web/proxy.ts'
 import { cuts, forAll, forAllAsync, inPieces, madeOf, megabyteOf } from '../properties.ts'
+import { sandbox } from './sandbox.ts'
 
 describe('globs', () => {
   const matches = (pattern, path) => globFilter(pattern, '/work').matches(path)
@@ -122,5 +125,29 @@ test('NO_PROXY exempts a host and all below it, and none that merely ends alike'
     const env = { HTTP_PROXY: 'proxy:1', NO_PROXY: NO_PROXY.toUpperCase() }
     const proxy = proxyFor(new URL(`http://${labels.join('.')}`), env)
     expect(proxy).toBe(exempt ? undefined : 'http://proxy:1')
+  })
+})
+
+test("ripgrep's output is read back as each match's file, number and text", async () => {
+  const name = madeOf('a', ':', '-', '1', ' ', 'é').map((it) => `x${it}x`)
+  const lines = fc.array(madeOf('hit', '1:', '2-', '--', ' ', 'é'), { maxLength: 5 })
+  const file = fc.tuple(name, lines, fc.constantFrom('\n', '\r\n'))
+  const files = fc.sample(file, { seed: 1, numRuns: 100 }).map(([path, all, lineEnd], at) => {
+    return { path: `${1000 + at}${path}`, all, text: all.map((line) => line + lineEnd).join('') }
+  })
+  const box = sandbox(Object.fromEntries(files.map(({ path, text }) => [path, text])))
+  const wanted = files.flatMap(({ path, all }) =>
+    all.flatMap((line, at) => (line.includes('hit') ? `${path}:${at + 1}:${line}` : [])),
+  )
+  expect(await box.text(grep, { pattern: 'hit' })).toBe(wanted.join('\n'))
+})
+
+test("a page's code comes through as it is, in a fence that it cannot close", () => {
+  forAll(madeOf('a', '`', '```', '\n', '  ', '*', '<b>', '&'), (middle) => {
+    const code = `x${middle}x`
+    const html = `<pre>${code.replaceAll('&', '&amp;').replaceAll('<', '&lt;')}</pre>`
+    const [, fence, inner] = /^(`{3,})\n(.*)\n\1$/s.exec(toMarkdown({ html, url: 'http://a/' }))
+    expect(inner).toBe(code)
+    expect(code).not.toContain(fence)
   })
 })
