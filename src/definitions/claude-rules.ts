@@ -25,7 +25,7 @@ export function splitRule(text: string): ClaudeRule {
 }
 
 function toolCalled(name: string): string | undefined {
-  const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? []
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? []
   if (server && tool && !tool.includes('*')) return mcpToolName(server, tool)
   return CLAUDE_TOOLS.get(name) ?? (/^[a-z]/.test(name) ? name : undefined)
 }

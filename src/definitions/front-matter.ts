@@ -114,7 +114,7 @@ function textOf(source: string): string {
 function withoutComments(source: string): string {
   return source
     .split('\n')
-    .map((line) => line.replace(/^#.*|\s#(\s.*)?$/, '').trim())
+    .map((line) => line.replace(/^#.*|\s#(\s.*)?$/s, '').trim())
     .filter(Boolean)
     .join(' ')
 }

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { permits } from '../../src/definitions/agent.ts'
 import { granting, restricting } from '../../src/definitions/claude-rules.ts'
 import { credentialsIn } from '../../src/definitions/credentials.ts'
+import { FrontMatter } from '../../src/definitions/front-matter.ts'
 import { replaceImports } from '../../src/definitions/import/instructions.ts'
 import { Names } from '../../src/definitions/import/names.ts'
 import { convertToolLists } from '../../src/definitions/import/tool-lists.ts'
@@ -157,6 +158,11 @@ test('imported names are safe as folders and after a slash, and differ in more t
       expect(parseInvocation(`/${name} now`)).toEqual({ name, arguments: 'now' })
     }
   })
+})
+
+test('a comment in front matter runs to the end of its line, be that a megabyte', () => {
+  const page = new FrontMatter(`---\nname: a${megabyteOf(' #')}\u2028b\u2028c\n---\n`, 'file')
+  expect(page.text('name')).toBe('a')
 })
 
 test('a megabyte of backticks hides no import after it', () => {

@@ -51,7 +51,7 @@ export interface Analysis {
   failure?: string
 }
 
-/** Of launchers and scripts within each other. */
+/** Of launchers and scripts, or of subshells, within each other. Each level parses all inside it. */
 const DEEPEST = 12
 /** Some programs' arguments are each compared with all the others. A heredoc's text does not count. */
 const MOST_WORDS = 5000
@@ -69,6 +69,7 @@ class Walk {
   #source = ''
   #launcher: Command['launcher']
   #depth = 0
+  #subshells = 0
   #reopensOutput = false
   #rewiresOutput = false
 
@@ -149,8 +150,10 @@ class Walk {
   }
 
   #inSubshell(walk: () => void): void {
+    if (++this.#subshells > DEEPEST) throw new RangeError('Too many subshells')
     const before = this.#folders
     walk()
+    this.#subshells--
     this.#folders = before
   }
 
