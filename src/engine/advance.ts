@@ -2,6 +2,7 @@
 //
 // Steps that only read the store share a commit with their neighbours. Everything is committed
 // before a step that reaches outside, and synced if that step changes the world.
+import { getEventListeners } from 'node:events'
 import { isCrashLoop, lockClaimed, supersedes, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
@@ -9,7 +10,15 @@ import { assertSmall, type Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
 import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
-import type { Outcome, Run, Session, StepRecord } from './records.ts'
+import {
+  fromJson,
+  readRun,
+  type Outcome,
+  type Position,
+  type Run,
+  type Session,
+  type StepRecord,
+} from './records.ts'
 import { stepContext, type Readers } from './step-context.ts'
 import type { Transaction } from './transaction.ts'
 import { stepOf, type Reach, type StepResult, type Workflow } from './workflow.ts'
@@ -40,6 +49,7 @@ export class Advance {
   #stopping = false
   #fenced = false
   #resumed = true
+  #controller = new AbortController()
   #current: { reach: Reach; abort(): void } | undefined
   #endGrace: (() => void) | undefined
 
@@ -114,7 +124,7 @@ export class Advance {
     let result: StepResult<unknown> | undefined
     try {
       result = await this.#runStep(reach)
-      if (result) assertLawful(this.#workflow, draft.position.step, result)
+      if (result) assertLawful(this.#workflow, draft.position, result)
     } catch (error) {
       if (error instanceof StorageError) throw error
       return this.#fail(error, startedAt)
@@ -131,7 +141,7 @@ export class Advance {
   /** Resolves to nothing once aborted, without waiting for a step that ignores its signal. */
   async #runStep(reach: Reach): Promise<StepResult<unknown> | undefined> {
     const { step, state } = this.#draft.position
-    const controller = new AbortController()
+    const controller = this.#unusedController()
     let live: LiveEvents | undefined
     const context = stepContext(this.#host.readers, this.#draft, {
       run: this.#run,
@@ -139,7 +149,7 @@ export class Advance {
       clock: this.#host.clock,
       resumed: this.#resumed,
       publish: (event) => (live ??= this.#liveEvents()).publish(event),
-      controller,
+      signal: controller.signal,
     })
     this.#resumed = false
     try {
@@ -156,6 +166,13 @@ export class Advance {
       this.#endGrace?.()
       if (live) for (const event of await live.close()) this.#draft.publish(event)
     }
+  }
+
+  /** Node takes longer to make a signal than most steps to run, so one is passed on if it is as new. */
+  #unusedController(): AbortController {
+    const { signal } = this.#controller
+    const used = signal.aborted || getEventListeners(signal, 'abort').length > 0
+    return used ? (this.#controller = new AbortController()) : this.#controller
   }
 
   #liveEvents(): LiveEvents {
@@ -196,21 +213,21 @@ export class Advance {
 
   async #commit(durability: Durability, parting?: Parting): Promise<boolean> {
     const draft = this.#draft
-    const locked = await this.#host.persist(async (tx) => {
-      const current = await lockClaimed(tx, this.#claim)
-      if (!current) return undefined
+    const stored = await this.#host.persist(async (tx) => {
+      const found = await lockClaimed(tx, this.#claim)
       // Only this claim adds steps or parts with the run. So if either has happened, an earlier
       // attempt at this very commit was kept, and only its acknowledgement was lost.
-      if (current.run.stepCount > draft.base || current.run.status !== 'running') return current
+      if (!found || found.stepCount > draft.base || found.status !== 'running') return found
       await draft.save(tx)
-      await parting?.(tx, { ...(tx.changed.get(current.run.id) ?? current.run), ...draft.position })
-      return { ...current, session: draft.amended(current.session) }
+      const run = parting && (await readRun(tx.sql, this.#run.id))
+      if (run) await parting(tx, run)
+      return found
     }, durability)
-    if (!locked) return false
-    this.#host.announceSteps(this.#claim.run, draft.markSaved())
-    this.#session = locked.session
+    if (!stored) return false
+    this.#session = draft.amended({ ...this.#session, data: fromJson(stored.data) })
+    this.#host.announceSteps(this.#run, draft.markSaved())
     // A cancel may have been announced while the commit waited for its sync.
-    if (this.#request !== 'cancel') this.#request = locked.run.request
+    if (this.#request !== 'cancel') this.#request = stored.request
     return true
   }
 }
@@ -222,10 +239,10 @@ const pauseUnlessLifted: Parting = (tx, run) =>
 
 function assertLawful(
   workflow: Workflow<unknown>,
-  step: string,
+  { step, state }: Position,
   result: StepResult<unknown>,
 ): void {
-  assertSmall(result.state)
+  if (result.state !== state) assertSmall(result.state)
   if (result.kind !== 'end') stepOf(workflow, result.step)
   else if (step !== 'close') throw new Error('Only close may end a run')
 }

@@ -1,5 +1,5 @@
 // What a claimed run has done since its last commit: history rows, effects, and where it now stands.
-import type { Sql } from './db.ts'
+import type { Parameter, Sql } from './db.ts'
 import type { Document } from './documents.ts'
 import { apply, type OutwardEffect } from './effects.ts'
 import type { NewEvent } from './events.ts'
@@ -14,7 +14,7 @@ const UNTRIED = { attempt: 1, interrupted: false, displaced: false, crashes: 0 }
 
 export class Draft {
   readonly journal: Journal
-  position: Position
+  readonly position: Position
   readonly #run: Run
   #steps: StepRecord[] = []
   #effects: OutwardEffect[] = []
@@ -51,7 +51,7 @@ export class Draft {
     const { step, attempt } = this.position
     if (waiting && result.step === step) {
       // The step is not done, so an interruption that it was told of still stands.
-      this.position = { ...this.position, state: result.state, attempt: attempt + 1, crashes: 0 }
+      Object.assign(this.position, { state: result.state, attempt: attempt + 1, crashes: 0 })
     } else {
       this.enter(result.kind === 'end' ? step : result.step, result.state)
     }
@@ -71,7 +71,7 @@ export class Draft {
   }
 
   enter(step: string, state: unknown): void {
-    this.position = { ...this.position, step, state, ...UNTRIED }
+    Object.assign(this.position, UNTRIED, { step, state })
   }
 
   /** The present attempt began and will never return: the next one is told so. */
@@ -118,13 +118,7 @@ export class Draft {
   async save(tx: Transaction): Promise<void> {
     const { id, sessionId } = this.#run
     await this.#savePosition(tx.sql, tx.now)
-    for (const { seq, name, attempt, outcome, startedAt, endedAt, detail } of this.#steps) {
-      await tx.sql.run(
-        `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-        [id, seq, name, attempt, outcome, startedAt, endedAt, toJson(detail)],
-      )
-    }
+    await insertSteps(tx.sql, id, this.#steps)
     await this.journal.save(tx.sql)
     for (const seq of this.#consumed) {
       await tx.sql.run('DELETE FROM signals WHERE session_id = ? AND seq = ?', [sessionId, seq])
@@ -145,7 +139,7 @@ export class Draft {
   }
 
   #add(effect: Effect, at: number): void {
-    if (effect.kind === 'append') this.journal.append({ runId: this.#run.id, at, ...effect.entry })
+    if (effect.kind === 'append') this.journal.append(this.#run.id, at, effect.entry)
     else if (effect.kind === 'consume') this.#consumed.push(effect.seq)
     else if (effect.kind === 'publish') this.publish(effect.event)
     else this.#effects.push(effect)
@@ -170,6 +164,21 @@ export class Draft {
       ],
     )
   }
+}
+
+/** By the number of rows. */
+const INSERT_STEPS: string[] = []
+
+async function insertSteps(sql: Sql, runId: string, steps: StepRecord[]): Promise<void> {
+  if (steps.length === 0) return
+  const values: Parameter[] = []
+  for (const { seq, name, attempt, outcome, startedAt, endedAt, detail } of steps) {
+    values.push(runId, seq, name, attempt, outcome, startedAt, endedAt, toJson(detail))
+  }
+  const statement = (INSERT_STEPS[steps.length] ??=
+    `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
+     VALUES ${steps.map(() => '(?, ?, ?, ?, ?, ?, ?, ?)').join()}`)
+  await sql.run(statement, values)
 }
 
 /** A state is rewritten by every commit, so whatever can grow belongs in the journal. */
