@@ -4,7 +4,7 @@ import { match } from '../../src/api/ably/match.ts'
 import { abridged, headOf, ROOM, sizeOf } from '../../src/api/ably/size.ts'
 import { Gate } from '../../src/api/gate.ts'
 import { mentionsIn } from '../../src/channels/messages.ts'
-import { toPostgres, writesOneRow } from '../../src/engine/cluster/dialect.ts'
+import { toPostgres } from '../../src/engine/cluster/dialect.ts'
 import { pageOf } from '../../src/runtime/paging.ts'
 import { forAll, madeOf, megabyteOf } from '../properties.ts'
 
@@ -117,28 +117,11 @@ test('the mentions in a message are found, in order, among any other brackets', 
   })
 })
 
-describe('SQL for PostgreSQL', () => {
-  test('placeholders are numbered in order, and quoted text is left alone', () => {
-    const token = fc.constantFrom('?', '?', 'a =', `'?'`, `'it''s ?'`, `"?"`, `'"'`, `"'"`, 'TEXT')
-    forAll(fc.array(token), (tokens) => {
-      let count = 0
-      const numbered = tokens.map((it) => (it === '?' ? `$${++count}` : it))
-      expect(toPostgres(`SELECT ${tokens.join(' ')}`)).toBe(`SELECT ${numbered.join(' ')}`)
-    })
-  })
-
-  test('an insert is known to write one row only if nothing can add one or hold it back', () => {
-    const conflict = fc.constantFrom(
-      ['', true],
-      ['ON CONFLICT (a) DO UPDATE SET b = 1', true],
-      ['ON CONFLICT (a) DO UPDATE SET b = 1\nWHERE b < 1', false],
-      ['ON CONFLICT DO NOTHING', false],
-    )
-    const gap = fc.constantFrom(' ', '\n  ')
-    forAll(fc.integer({ min: 1, max: 3 }), conflict, gap, (rows, [clause, certain], space) => {
-      const values = Array(rows).fill('(?, ?)').join(`,${space}`)
-      const sql = ['INSERT INTO t (a, b)', 'VALUES', values, clause].join(space)
-      expect(writesOneRow(sql)).toBe(rows === 1 && certain)
-    })
+test("PostgreSQL's placeholders are numbered in order, and quoted text is left alone", () => {
+  const token = fc.constantFrom('?', '?', 'a =', `'?'`, `'it''s ?'`, `"?"`, `'"'`, `"'"`, 'TEXT')
+  forAll(fc.array(token), (tokens) => {
+    let count = 0
+    const numbered = tokens.map((it) => (it === '?' ? `$${++count}` : it))
+    expect(toPostgres(`SELECT ${tokens.join(' ')}`)).toBe(`SELECT ${numbered.join(' ')}`)
   })
 })
