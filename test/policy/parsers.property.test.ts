@@ -109,11 +109,7 @@ describe('rules', () => {
     const allow = ['bash']
     expect(bash(`rm ${megabyteOf('a/')}`, { allow }).reason).toContain('too long')
     expect(bash(`find ${'"$a" '.repeat(20_000)}`, { allow }).reason).toContain('too many words')
-    const nested = (depth) => `${'echo $('.repeat(depth)}date${')'.repeat(depth)}`
-    expect([12, 13].map((depth) => bash(nested(depth), { allow }).verdict)).toEqual([
-      'allow',
-      'ask',
-    ])
+    expect(bash(megabyteOf('$('), { allow }).reason).toContain('too many expansions')
     expect(bash(`cat <<E\n${megabyteOf('a ')}\nE`, { allow }).verdict).toBe('allow')
   })
 })

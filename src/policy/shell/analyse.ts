@@ -51,7 +51,7 @@ export interface Analysis {
   failure?: string
 }
 
-/** Of launchers and scripts, or of subshells, within each other. Each level parses all inside it. */
+/** Of launchers and scripts within each other. */
 const DEEPEST = 12
 /** Some programs' arguments are each compared with all the others. A heredoc's text does not count. */
 const MOST_WORDS = 5000
@@ -69,7 +69,6 @@ class Walk {
   #source = ''
   #launcher: Command['launcher']
   #depth = 0
-  #subshells = 0
   #reopensOutput = false
   #rewiresOutput = false
 
@@ -95,6 +94,11 @@ class Walk {
   }
 
   #script(text: string): void {
+    // The parser takes more than linear time over expansions within each other.
+    if (text.split(/[$<>]\(|\$\{/).length > MOST_WORDS) {
+      this.#found.failure ??= 'it has too many expansions'
+      return
+    }
     const outer = this.#source
     this.#source = text
     this.#visit(parse(text))
@@ -150,10 +154,8 @@ class Walk {
   }
 
   #inSubshell(walk: () => void): void {
-    if (++this.#subshells > DEEPEST) throw new RangeError('Too many subshells')
     const before = this.#folders
     walk()
-    this.#subshells--
     this.#folders = before
   }
 
