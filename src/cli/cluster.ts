@@ -12,7 +12,7 @@ import type { TemporalOptions } from '../engine/cluster/temporal.ts'
 import type { Db } from '../engine/db.ts'
 import { Sqlite } from '../engine/sqlite.ts'
 import { prepareInstance } from '../runtime/moved.ts'
-import type { Membership } from '../runtime/runtime.ts'
+import type { Membership } from '../runtime/open.ts'
 import { CliError } from './exit.ts'
 
 export interface Node extends Membership {

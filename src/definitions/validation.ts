@@ -10,9 +10,6 @@ import { messageOf } from './error.ts'
 import { isObject, type JsonObject, MAX_DEPTH, tooDeep } from './json.ts'
 import { describeErrors } from './wording.ts'
 
-export { tooDeep } from './json.ts'
-export { nearest } from './nearest.ts'
-
 export type Validated<T> = { ok: true; value: T } | { ok: false; problem: string }
 export type Validator<T> = (value: unknown) => Validated<T>
 

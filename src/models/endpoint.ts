@@ -32,7 +32,7 @@ export class Endpoint extends OpenAI {
     // The SDK insists on a key. This one is never sent.
     super({ baseURL: model.base_url, apiKey: 'unused', maxRetries: 0, logLevel: 'off' })
     const { origin, pathname, search } = new URL(model.base_url)
-    const path = `${pathname.replace(/\/+$/, '')}/chat/completions${search}`
+    const path = `${pathname.replace(/(?<!\/)\/+$/, '')}/chat/completions${search}`
     this.origin = originOf(model)
     this.#dispatcher = dispatcher
     this.#target = { origin, path, headers: headersFor(model) }

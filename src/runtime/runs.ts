@@ -1,8 +1,9 @@
 // Reading runs. Chores are runs to the engine, but clients never see them.
 import type { Sql } from '../engine/db.ts'
 import { holdupOf } from '../engine/holdup.ts'
-import { fromJson, readRun, toRun, type Run } from '../engine/records.ts'
+import { readRun, toRun, type Run } from '../engine/records.ts'
 import { verdictOf } from '../steps/daemon/verdict.ts'
+import { givenTo } from '../steps/given.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { AgentState } from '../steps/state.ts'
 import { RequestError } from './error.ts'
@@ -70,10 +71,7 @@ async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: stri
   const { iterations, usage, progress, tick, forkedFrom = null } = run.state as AgentState
   const { blocker, runIds } = await holdupOf(sql, run)
   const waiting = waitingOf(run, blocker)
-  const given = await sql.get<{ input: string; tags: string }>(
-    'SELECT input, tags FROM inputs WHERE run_id = ?',
-    [id],
-  )
+  const { input, tags } = await givenTo(sql, id)
   const view: RunView = {
     id,
     agent,
@@ -82,7 +80,7 @@ async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: stri
     parentId,
     forkedFrom,
     status: waiting ? 'waiting' : run.status,
-    input: fromJson(given?.input ?? '""'),
+    input,
     output: outcome?.status === 'completed' ? outcome.output : null,
     error: outcome?.status === 'failed' ? outcome.error : null,
     waiting,
@@ -94,7 +92,7 @@ async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: stri
           : verdictOf(String(outcome.output)).kind
         : undefined,
     priority,
-    tags: fromJson(given?.tags ?? '[]'),
+    tags,
     iterations,
     tokenUsage: usage,
     progressState: progress ? { type: 'custom', ...progress } : { type: 'iteration' },

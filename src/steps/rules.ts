@@ -1,12 +1,12 @@
 // The permission rules and hooks of a run, as they are on disk now.
 import type { Agent, Mode } from '../definitions/agent.ts'
-import { DefinitionError } from '../definitions/error.ts'
 import type { Permissions } from '../definitions/permissions.ts'
 import { readSession } from '../engine/records.ts'
 import { hookCommands, Hooks } from '../policy/hooks.ts'
 import { Policy, type PolicyOptions } from '../policy/policy.ts'
 import { mcpCommands } from '../tools/mcp/servers.ts'
 import type { Frame } from './frame.ts'
+import { presentAgent } from './present-agent.ts'
 import type { Services } from './services.ts'
 import type { SessionData } from './state.ts'
 import { skillsOf } from './toolbox.ts'
@@ -77,13 +77,7 @@ function commandsOf({ daemon, provider }: Agent, env: NodeJS.ProcessEnv): string
 
 /** An agent that has been removed, or has lost the mode, keeps the rules that it had. */
 function currentRules({ catalog }: Services, stored: Agent, mode: Mode): Permissions {
-  let current = stored
-  try {
-    current = catalog.agent(stored.name)
-  } catch (error) {
-    if (!(error instanceof DefinitionError && error.code === 'agent_not_found')) throw error
-  }
-  const offer = current.modes[mode] ?? stored.modes[mode]
+  const offer = presentAgent(catalog, stored).modes[mode] ?? stored.modes[mode]
   return offer?.permissions ?? { deny: [], ask: [], allow: [] }
 }
 

@@ -2,8 +2,8 @@
 // effect on the next run at the latest.
 import { permits, type Agent, type ModeSettings } from '../definitions/agent.ts'
 import { mcpPrefix } from '../definitions/mcp.ts'
+import { nearest } from '../definitions/nearest.ts'
 import type { Skill } from '../definitions/skill.ts'
-import { nearest } from '../definitions/validation.ts'
 import { teamTools } from '../tools/built-in.ts'
 import { customTool } from '../tools/custom.ts'
 import { resultRead } from '../tools/result-read.ts'

@@ -2,7 +2,9 @@ import fc from 'fast-check'
 import { Type } from 'typebox'
 import { expect, test } from 'vitest'
 import { parseJson } from '../../src/definitions/json.ts'
-import { nearest, tooDeep, validator } from '../../src/definitions/validation.ts'
+import { tooDeep } from '../../src/definitions/json.ts'
+import { nearest } from '../../src/definitions/nearest.ts'
+import { validator } from '../../src/definitions/validation.ts'
 
 const check = validator(
   Type.Object(

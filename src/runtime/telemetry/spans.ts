@@ -23,7 +23,8 @@ import {
   type SpanExporter,
 } from '@opentelemetry/sdk-trace-base'
 import { brand, version } from '../../definitions/brand.ts'
-import { fromJson, type Outcome, type Run, type StepRecord } from '../../engine/records.ts'
+import type { Outcome, Run, StepRecord } from '../../engine/records.ts'
+import { givenTo } from '../../steps/given.ts'
 import type { AgentState, TokenUsage } from '../../steps/state.ts'
 import { outputText } from '../../steps/task-report.ts'
 import type { Runtime } from '../runtime.ts'
@@ -127,15 +128,13 @@ export class Spans {
   async #contentOf({ id }: Run, outcome: Outcome): Promise<Attributes> {
     const { engine, services } = this.#runtime
     if (services.catalog.project.env[CAPTURE]?.toLowerCase() !== 'true') return {}
-    const row = await engine.db.read((sql) =>
-      sql.get<{ input: string }>('SELECT input FROM inputs WHERE run_id = ?', [id]),
-    )
+    const { input } = await engine.db.read((sql) => givenTo(sql, id))
     const said = (role: string, content: string, more = {}) =>
       services
         .secrets()
         .redact(JSON.stringify([{ role, parts: [{ type: 'text', content }], ...more }]))
     return {
-      'gen_ai.input.messages': said('user', fromJson(row?.input ?? '""')),
+      'gen_ai.input.messages': said('user', input),
       'gen_ai.output.messages':
         outcome.status === 'completed'
           ? said('assistant', outputText(outcome), { finish_reason: 'stop' })
