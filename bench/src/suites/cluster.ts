@@ -29,7 +29,8 @@ export default async function cluster(): Promise<void> {
   try {
     const one = await runNodes(1, model.url, { postgres, address })
     const two = await runNodes(2, model.url, { postgres, address })
-    const usual = (ITERATIONS * 1000) / (await runUsualTemporal(WIDE, model.url, address))
+    const ms = await runUsualTemporal(WIDE, model.url, address)
+    const usual = (ITERATIONS * 1000) / ms.usual
     const made = await model.calls()
     if (made !== 3 * (ITERATIONS + WIDE.tasks)) throw new Error(`There were ${made} model calls`)
     printTable(
@@ -38,6 +39,7 @@ export default async function cluster(): Promise<void> {
         [`${brand.product}, one node`, ...Object.values(one)],
         [`${brand.product}, two nodes`, ...Object.values(two)],
         ['Temporal, an activity a step', usual, '', ''],
+        ['Temporal, one empty activity a task', (ITERATIONS * 1000) / ms.empty, '', ''],
       ],
     )
     target('One node, speed over an activity a step', one.speed / usual, { atLeast: 10 })

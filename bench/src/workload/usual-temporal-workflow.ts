@@ -9,11 +9,14 @@ export interface Message {
 }
 
 export interface Steps {
+  nothing(this: void): Promise<void>
   callModel(this: void, messages: Message[]): Promise<Message>
   callTool(this: void, args: string): Promise<string>
 }
 
-const { callModel, callTool } = proxyActivities<Steps>({ startToCloseTimeout: '10 minutes' })
+const { nothing, callModel, callTool } = proxyActivities<Steps>({
+  startToCloseTimeout: '10 minutes',
+})
 
 export async function agent(input: string): Promise<string | null> {
   const messages: Message[] = [{ role: 'user', content: input }]
@@ -26,4 +29,9 @@ export async function agent(input: string): Promise<string | null> {
       messages.push({ role: 'tool', tool_call_id: call.id, content })
     }
   }
+}
+
+/** The least that Temporal can be asked to do for a task, if it is to notice a lost node. */
+export async function empty(): Promise<void> {
+  await nothing()
 }

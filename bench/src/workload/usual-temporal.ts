@@ -5,15 +5,16 @@ import { Client, Connection } from '@temporalio/client'
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker'
 import { exchange } from '../../../dist/cli/exchange.js'
 import type { agent, Message, Steps } from './usual-temporal-workflow.ts'
-import { drive, lookup, TOOL, type Workload } from './workload.ts'
+import { ANSWER, drive, lookup, TOOL, type Workload } from './workload.ts'
 
-/** Returns how long the workload took. */
+/** Returns how long the workload took, and how long as many empty workflows did. */
 export async function runUsualTemporal(
   workload: Workload,
   modelUrl: string,
   address: string,
-): Promise<number> {
+): Promise<{ usual: number; empty: number }> {
   const activities: Steps = {
+    nothing: async () => {},
     async callModel(messages) {
       const request = { model: 'bench', tools: [{ type: 'function', function: TOOL }], messages }
       const { body } = await exchange(`${modelUrl}/chat/completions`, { method: 'POST' }, request)
@@ -30,8 +31,13 @@ export async function runUsualTemporal(
   const worker = await Worker.create({ connection: native, taskQueue, workflowsPath, activities })
   const task = (input: string) =>
     workflow.execute<typeof agent>('agent', { taskQueue, workflowId: randomUUID(), args: [input] })
+  const emptyTask = () =>
+    workflow.execute('empty', { taskQueue, workflowId: randomUUID() }).then(() => ANSWER)
   try {
-    return await worker.runUntil(() => drive(workload, task))
+    return await worker.runUntil(async () => ({
+      empty: await drive(workload, emptyTask),
+      usual: await drive(workload, task),
+    }))
   } finally {
     await Promise.all([native.close(), connection.close()])
   }
