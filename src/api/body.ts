@@ -32,7 +32,7 @@ export function readBody(): RequestHandler {
   }
 }
 
-function checkShape(bytes: Buffer): void {
+export function checkShape(bytes: Buffer): void {
   let [depth, values, inString] = [0, 1, false]
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at]

@@ -44,7 +44,7 @@ function words({ known, folder }: World): Arbitrary<string> {
   )
 }
 
-function fitting(schema: any, world: World): Arbitrary<unknown> {
+export function fitting(schema: any, world: World): Arbitrary<unknown> {
   const inner = (part: unknown) => mostly(fitting(part, world), junk, 30)
   if (schema.anyOf) return fc.oneof(...schema.anyOf.map(inner))
   if (schema.enum) return fc.constantFrom(...schema.enum)

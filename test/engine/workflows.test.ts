@@ -255,6 +255,22 @@ describe('cancel and pause', () => {
     expect(await world.run('queued')).toMatchObject({ status: 'cancelled', stepCount: 0 })
   })
 
+  test('a cancel is not heard by a step that has already returned', async () => {
+    const heard: string[] = []
+    const first = step('repeatable', async (_, { signal }) => {
+      signal.addEventListener('abort', () => heard.push('first'))
+      return next('second', {})
+    })
+    const second = hanging('repeatable')
+    const world = await createWorld({ first, second })
+    await world.start('a')
+    const { signal } = await second.attempt()
+    signal.addEventListener('abort', () => heard.push('second'))
+    await world.operate('a', cancel)
+    expect(await world.output('a')).toEqual({ status: 'cancelled' })
+    expect(heard).toEqual(['second'])
+  })
+
   test('a cancel needs no free slot', async () => {
     const world = await createWorld({ first: step('repeatable', never) }, { concurrency: 1 })
     await world.start('busy')
