@@ -6,11 +6,13 @@ import { expect, test } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
 import { openRoom } from '../channels/room.ts'
 import { cli, launch, serve } from '../support/cli.ts'
+import { onCluster } from '../support/cluster.ts'
 import { call, turns, withoutNotes } from '../support/model-server.ts'
 import { createProject, customTool } from '../support/project.ts'
 import { eventually, fileText, isRunning, never } from '../support/waiting.ts'
 
 const bashAllowed = { permissions: { allow: ['bash'] } }
+const ONLY_FILES_ARE_ADOPTED = '--adopt takes over a SQLite file'
 
 test('20 tasks append their lines once each, through SIGKILLs at random moments', async () => {
   const [TASKS, LINES] = [20, 4]
@@ -175,7 +177,8 @@ test('with no server, a command advances only the run that it is asked about', a
   })
 })
 
-test('a full disk gives errors, and loses nothing that was acknowledged', async () => {
+test('a full disk gives errors, and loses nothing that was acknowledged', async ({ skip }) => {
+  skip(onCluster, 'a node’s disk holds no state: see engine/cluster/outages.test.ts')
   const sandbox = await createProject()
   // No file may grow past 1 MB, which to SQLite is what a full disk is.
   const full = await serve(sandbox, [], { via: ['bash', '-c', 'ulimit -f 1024; exec "$@"', '-'] })
@@ -193,7 +196,10 @@ test('a full disk gives errors, and loses nothing that was acknowledged', async 
   for (const id of acknowledged) expect((await roomy.settled(id)).status).toBe('completed')
 })
 
-test('a project that has moved is named at the start, and --adopt takes its runs over', async () => {
+test('a project that has moved is named at the start, and --adopt takes its runs over', async ({
+  skip,
+}) => {
+  skip(onCluster, ONLY_FILES_ARE_ADOPTED)
   const sandbox = await createProject({
     script: never,
     agents: { worker: {}, watcher: { modes: { daemon: { triggers: ['task.needs_person'] } } } },
@@ -236,7 +242,8 @@ test('a project that has moved is named at the start, and --adopt takes its runs
   expect(readdirSync(join(dirname(instance), aside))).toContain('data.db')
 })
 
-test('--adopt also mends a database that moved along with its project', async () => {
+test('--adopt also mends a database that moved along with its project', async ({ skip }) => {
+  skip(onCluster, ONLY_FILES_ARE_ADOPTED)
   const sandbox = await createProject({
     settings: { storage: { path: 'state/runs.db' } },
     script: turns(call('ask_user', { question: 'Now?' })),

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { startApp, type App } from '../support/app.ts'
 import { FakeClock } from '../support/clock.ts'
+import { onCluster } from '../support/cluster.ts'
 import { call, calls, turns } from '../support/model-server.ts'
 import { customTool } from '../support/project.ts'
 import { eventually, fileText, gate, isRunning, never } from '../support/waiting.ts'
@@ -172,7 +173,10 @@ describe('limits', () => {
   })
 })
 
-test('higher priority starts first, and a chat turn never queues behind tasks', async () => {
+test('higher priority starts first, and a chat turn never queues behind tasks', async ({
+  skip,
+}) => {
+  skip(onCluster, 'Temporal orders only what it has queued: see engine/cluster/temporal.test.ts')
   const first = gate<string>()
   const app = await startApp({
     settings: { concurrency: 1 },
@@ -240,7 +244,10 @@ describe('tool calls', () => {
     expect(app.model.requests[1].results).toEqual(['met', 'met', expect.any(String), 'new'])
   })
 
-  test("the database's files are refused by path, symlink and hard link, whatever the rules", async () => {
+  test("the database's files are refused by path, symlink and hard link, whatever the rules", async ({
+    skip,
+  }) => {
+    skip(onCluster, 'a node has no such files')
     const app = await startApp({
       settings: { permissions: { allow: ['read_file', 'write_file'] } },
     })

@@ -4,6 +4,7 @@ import type { Project } from '../../src/definitions/project.ts'
 import { postgresUrl, schemaFor } from './postgres-schema.ts'
 
 export const temporalAddress = process.env.TEST_TEMPORAL
+export const onCluster = temporalAddress !== undefined
 
 export interface Services {
   postgres?: string

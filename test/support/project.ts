@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
-import { clusterFor, temporalAddress } from './cluster.ts'
+import { clusterFor, onCluster } from './cluster.ts'
 import { startModelServer, type Request, type Script } from './model-server.ts'
 
 export type Files = Record<string, string | Uint8Array | object>
@@ -74,8 +74,7 @@ export async function createProject(options: ProjectOptions = {}) {
 
   const env = { PATH: process.env.PATH, HOME: user, KHABOT_TRUST: '1', ...options.env }
   const project = findProject({ cwd: root, env, project: '.' })
-  const cluster =
-    temporalAddress && options.cluster !== false ? await clusterFor(project) : undefined
+  const cluster = onCluster && options.cluster !== false ? await clusterFor(project) : undefined
 
   const path = (name: string) => join(root, name)
   function write(files: Files) {
@@ -108,5 +107,6 @@ export async function createProject(options: ProjectOptions = {}) {
   }
   write(options.files ?? {})
   const read = (name: string) => readFileSync(path(name), 'utf8')
-  return { user, root, env, project, model, helper, path, write, read, configure }
+  const isNode = cluster !== undefined
+  return { user, root, env, project, isNode, model, helper, path, write, read, configure }
 }

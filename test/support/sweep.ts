@@ -4,10 +4,12 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { startApp, type App, type AppOptions } from './app.ts'
+import { onCluster } from './cluster.ts'
 import type { Fault } from './faulty-db.ts'
 
 const SAMPLE = 6
-const WHENS = ['before', 'after', 'power'] as const
+/** PostgreSQL's power cannot be cut from here. */
+const WHENS: Fault['when'][] = onCluster ? ['before', 'after'] : ['before', 'after', 'power']
 
 export interface Scenario {
   /** Called afresh for each case. */
@@ -22,7 +24,10 @@ export function sweep(name: string, scenario: Scenario) {
   const cases = Array.from({ length: scenario.commits }, (_, index) => index + 1).flatMap(
     (commit) =>
       WHENS.flatMap((when, turn): Fault[][] => {
-        const second = { commit: 1 + ((commit + turn) % 3), when: WHENS[(commit + 2 * turn) % 3] }
+        const second = {
+          commit: 1 + ((commit + turn) % 3),
+          when: WHENS[(commit + 2 * turn) % WHENS.length],
+        }
         return [[{ commit, when }], [{ commit, when }, second]]
       }),
   )
@@ -32,7 +37,7 @@ export function sweep(name: string, scenario: Scenario) {
 
   describe(`${name}, swept`, () => {
     test('without a crash, it makes about as many commits as are swept', async () => {
-      const app = await startApp(scenario.options())
+      const app = await startApp({ ...scenario.options(), faults: [] })
       await scenario.play(app, [])
       expect(app.db().commits).toBeLessThanOrEqual(scenario.commits)
       expect(app.db().commits).toBeGreaterThanOrEqual(scenario.commits * 0.7)

@@ -1,10 +1,11 @@
 // What stands between a call and the world: rules, hooks, and the keeping of secrets.
-import { existsSync, readFileSync, symlinkSync } from 'node:fs'
+import { existsSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { startApp, type App } from '../../support/app.ts'
 import { call, calls, turns } from '../../support/model-server.ts'
 import { agentOf } from '../../support/project.ts'
+import { allStored } from '../../support/stored.ts'
 import { eventually } from '../../support/waiting.ts'
 import { serving } from '../../tools/web/site.ts'
 import { answer, approve, denyAll, hook, PAY, replying, resultsOf, thenDone } from './fixtures.ts'
@@ -403,9 +404,8 @@ describe('a configured key', () => {
     expect(app.model.requests[0].headers.authorization).toBe(`Bearer ${KEY}`)
 
     ;(await app.server()).runtime.log.warn({ key: KEY }, `Saw ${API_SECRET}`)
-    const database = join(app.project.instance, 'data.db')
     const places = {
-      store: [database, `${database}-wal`].map((file) => readFileSync(file, 'latin1')).join(),
+      store: await allStored(app),
       logs: JSON.stringify(app.logs),
       api: JSON.stringify([run, await app.events(run), await app.steps(run)]),
       requests: app.model.requests.map(({ raw }) => raw).join(),

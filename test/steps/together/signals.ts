@@ -41,9 +41,8 @@ describe('a signal', () => {
       const passing = await startServer(app.project, { passing: true })
       const { runtime } = passing
       await sendSignal(runtime, run, { name: 'go', data: null })
-      // As a write, it comes after any claim that the signal led to.
-      const read = runtime.engine.write((tx) => readRun(tx.sql, run.id), { sync: false })
-      status = (await read)?.status
+      await app.model.received(2)
+      status = (await runtime.engine.db.read((sql) => readRun(sql, run.id)))?.status
       await passing.stop()
     })
     expect(status).toBe('running')
