@@ -16,8 +16,8 @@ export async function retain(app: App): Promise<void> {
   if (app.crashes() > crashes) await retain(app)
 }
 
-export function archived(app: App, table: string): any[] {
-  const folder = join(app.project.instance, 'archive')
+export function archived({ project }: Pick<App, 'project'>, table: string): any[] {
+  const folder = join(project.instance, 'archive')
   return (existsSync(folder) ? readdirSync(folder) : [])
     .filter((name) => name.endsWith('.jsonl.gz'))
     .flatMap((name) =>

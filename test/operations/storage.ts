@@ -39,12 +39,9 @@ describe('retention', () => {
     clock.advance(2 * DAY)
     await Promise.all([retain(app), retain(app)])
     expect(await idsOf(app)).toEqual([chat.id])
-    expect(archived(app, 'inputs')).toContainEqual({
-      table: 'inputs',
-      run_id: task.id,
-      input,
-      tags: ['big'],
-    })
+    expect(archived(app, 'inputs').filter(({ run_id }) => run_id === task.id)).toEqual([
+      { table: 'inputs', run_id: task.id, input, tags: ['big'] },
+    ])
     expect(archived(app, 'documents').map(({ body }) => body.name)).toContain('worker')
     expect(await stored(app, 'SELECT name FROM meters')).toEqual([])
 
@@ -101,12 +98,35 @@ describe('retention', () => {
     const session = { id: first.sessionId, updatedAt: clock.now() }
     const write = runtime.engine.write.bind(runtime.engine)
     vi.spyOn(runtime.engine, 'write').mockImplementationOnce(async (...deletion) => {
+      expect(archived(app, 'runs')).toMatchObject([{ id: first.id }])
       await app.chat('Still here.', { sessionId: session.id })
       return write(...deletion)
     })
     expect(await retireSessions(runtime, needs, [session])).toBe(0)
-    expect(archived(app, 'runs')).toMatchObject([{ id: first.id }])
+    expect(archived(app, 'runs')).toEqual([])
     expect(await app.messages(first)).toHaveLength(4)
+  })
+
+  test('leaves in a file only the sessions that its own pass deleted', async () => {
+    const clock = new FakeClock()
+    const app = await startApp({ clock })
+    const input = `Over\u2028many chunks: ${'é'.repeat(30_000)}`
+    const [theirs, ours] = [await app.task(), await app.task(input)]
+    const steps = await app.steps(ours)
+    const { runtime } = await app.server()
+    const needs = await app.db().read((sql) => Needs.read(sql))
+    const sessions = [theirs, ours].map((run) => ({ id: run.sessionId, updatedAt: clock.now() }))
+    const write = runtime.engine.write.bind(runtime.engine)
+    vi.spyOn(runtime.engine, 'write').mockImplementationOnce(async (...deletion) => {
+      await retireSessions(runtime, needs, sessions.slice(0, 1))
+      return write(...deletion)
+    })
+    expect(await retireSessions(runtime, needs, sessions)).toBe(1)
+    expect(archived(app, 'sessions')).toMatchObject(sessions.map(({ id }) => ({ id })))
+    expect(archived(app, 'inputs')).toMatchObject([{ input: 'Go.' }, { input }])
+    expect(archived(app, 'steps').filter(({ run_id }) => run_id === ours.id)).toHaveLength(
+      steps.length,
+    )
   })
 
   test('spares unfinished work, its children and its ancestors', async () => {

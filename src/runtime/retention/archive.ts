@@ -1,10 +1,11 @@
 // The archive: gzipped JSONL, a row of the database to a line. A file has its name only once it is
 // whole and on disk, and nothing is deleted before that. So a crash can repeat rows, but lose none.
-import { createWriteStream } from 'node:fs'
+// A pass takes back the rows that it did not delete after all: they are another pass's to archive.
+import { createReadStream, createWriteStream } from 'node:fs'
 import { open, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { createGzip } from 'node:zlib'
+import { createGunzip, createGzip } from 'node:zlib'
 import { makeFolder, syncFolder } from '../../definitions/durable.ts'
 import type { Db } from '../../engine/db.ts'
 import type { Runtime } from '../runtime.ts'
@@ -28,7 +29,8 @@ export function archiveOf({ services }: Runtime): string {
   return join(services.catalog.project.instance, 'archive')
 }
 
-export async function writeArchive(runtime: Runtime, lines: Lines): Promise<void> {
+/** Returns the file's path. */
+export async function writeArchive(runtime: Runtime, lines: Lines): Promise<string> {
   const folder = archiveOf(runtime)
   const day = new Date(runtime.engine.clock.now()).toISOString().slice(0, 10)
   const path = join(folder, `${runtime.services.ids(day)}.jsonl.gz`)
@@ -43,6 +45,31 @@ export async function writeArchive(runtime: Runtime, lines: Lines): Promise<void
     await rm(partial, { force: true })
   }
   await syncFolder(folder)
+  return path
+}
+
+/** Replaces a file with one that has only some of its rows. */
+export async function narrowArchive(
+  runtime: Runtime,
+  path: string,
+  keeps: (row: Fields) => boolean,
+): Promise<void> {
+  async function* kept(): Lines {
+    const chunks = createGunzip().setEncoding('utf8')
+    pipeline(createReadStream(path), chunks).catch((error: Error) => chunks.destroy(error))
+    // Not `readline`, which also breaks at characters that a JSON string may hold.
+    let line = ''
+    for await (const chunk of chunks as AsyncIterable<string>) {
+      for (const piece of chunk.split(/(?<=\n)/)) {
+        line += piece
+        if (!piece.endsWith('\n')) continue
+        if (keeps(JSON.parse(line) as Fields)) yield line
+        line = ''
+      }
+    }
+  }
+  await writeArchive(runtime, kept())
+  await rm(path)
 }
 
 export async function* runLines(db: Db, id: string): Lines {

@@ -1,12 +1,21 @@
 // Sessions that go whole: tasks, sub-agents' jobs, chats, and background sessions that have gone quiet.
+import { rm } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import type { Db, Sql } from '../../engine/db.ts'
 import { heldBy } from '../../engine/documents.ts'
 import type { Transaction } from '../../engine/transaction.ts'
 import { purgeSession } from '../purge.ts'
 import type { Runtime } from '../runtime.ts'
-import { numberedLines, rowLine, runLines, writeArchive, type Lines } from './archive.ts'
+import {
+  narrowArchive,
+  numberedLines,
+  rowLine,
+  runLines,
+  writeArchive,
+  type Lines,
+} from './archive.ts'
 import type { Kin, Needs } from './needs.ts'
+import type { Fields } from './scan.ts'
 
 /** Enough of a session to tell whether anything has happened in it. */
 interface Glimpse {
@@ -29,9 +38,9 @@ export async function retireSessions(
     if (seen?.row.updatedAt === updatedAt && unneeded(seen)) leaving.push(seen)
   }
   if (leaving.length === 0) return 0
-  await writeArchive(runtime, linesOf(engine.db, leaving))
+  const file = await writeArchive(runtime, linesOf(engine.db, leaving))
 
-  let count = 0
+  const gone: Glimpse[] = []
   for (const archived of leaving) {
     const remove = async (tx: Transaction) => {
       await tx.lockSession(archived.id)
@@ -44,9 +53,18 @@ export async function retireSessions(
     // Not synced: a deletion that is lost is done again.
     if (!(await engine.write(remove, { sync: false }))) continue
     engine.forget(archived.id)
-    count += 1
+    gone.push(archived)
   }
-  return count
+  if (gone.length === 0) await rm(file)
+  else if (gone.length < leaving.length) await narrowArchive(runtime, file, belongsTo(gone))
+  return gone.length
+}
+
+/** A document may be that of any number of sessions. */
+function belongsTo(sessions: Glimpse[]): (row: Fields) => boolean {
+  const owners = sessions.flatMap(({ id, runs }) => [id, ...runs.map((run) => run.id)])
+  const ids = new Set<unknown>(owners)
+  return (row) => row.table === 'documents' || ids.has(row.session_id ?? row.run_id ?? row.id)
 }
 
 /** Nothing, if the session is gone or has a run that has not ended. */

@@ -2,8 +2,10 @@
 //
 // A journal is cut only just before a fresh start, behind which no later request looks, and never
 // past the last one: the number of the next entry follows from those that are there.
+import { rm } from 'node:fs/promises'
 import type { Db, Sql } from '../../engine/db.ts'
 import { journalLength } from '../../engine/journal.ts'
+import { readRun } from '../../engine/records.ts'
 import type { Transaction } from '../../engine/transaction.ts'
 import { purgeRun } from '../purge.ts'
 import type { Runtime } from '../runtime.ts'
@@ -29,19 +31,25 @@ export async function trimSession(
   const { engine } = runtime
   const cut = await engine.db.read((sql) => nextCut(sql, needs, sessionId, before))
   if (!cut?.runs.length) return 0
-  await writeArchive(runtime, linesOf(engine.db, cut))
+  const file = await writeArchive(runtime, linesOf(engine.db, cut))
 
-  // What has ended never changes, so the archive has all of it however long ago it was read.
+  // What has ended never changes, so the archive has all of it, unless another pass has cut since.
   const remove = async ({ sql }: Transaction) => {
     await needs.catchUp(sql)
     if (cut.runs.some((run) => needs.hasRun(run))) return 0
+    for (const { id } of cut.runs) if (!(await readRun(sql, id))) return 0
     for (const { id } of cut.runs) await purgeRun(sql, id)
     await sql.run('DELETE FROM entries WHERE session_id = ? AND seq < ?', [sessionId, cut.keepFrom])
     return cut.runs.length
   }
-  return engine.write(async (tx) => ((await tx.lockSession(sessionId)) ? remove(tx) : 0), {
-    sync: false,
-  })
+  const count = await engine.write(
+    async (tx) => ((await tx.lockSession(sessionId)) ? remove(tx) : 0),
+    {
+      sync: false,
+    },
+  )
+  if (count === 0) await rm(file)
+  return count
 }
 
 async function nextCut(
