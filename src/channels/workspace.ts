@@ -1,7 +1,7 @@
 // Where a thread's turns work: in the channel's folder, or for an isolated task, in one of its own.
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 import { promisify } from 'node:util'
 import { brand } from '../definitions/brand.ts'
 import { makeFolder } from '../definitions/durable.ts'
@@ -15,7 +15,7 @@ import type { Task } from './task.ts'
 const underway = new Map<string, Promise<void>>()
 
 function ownFolder({ services }: Runtime, task: Task): string {
-  return join(services.catalog.project.instance, 'workspaces', task.id)
+  return services.depot.folderOf('workspaces', task.id)
 }
 
 export function isIsolated(task: Task | undefined): task is Task {

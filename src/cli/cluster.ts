@@ -5,6 +5,7 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { brand, packageRoot } from '../definitions/brand.ts'
 import type { ClusterSettings } from '../definitions/cluster.ts'
+import { Depot } from '../definitions/depot.ts'
 import { replaceSynced } from '../definitions/durable.ts'
 import { invalid, messageOf } from '../definitions/error.ts'
 import { resolvePath, type Project } from '../definitions/project.ts'
@@ -24,12 +25,14 @@ export interface Node extends Membership {
 export async function joinCluster(
   project: Project,
   postgres: string,
-  { temporal, name, workspace }: ClusterSettings,
+  settings: ClusterSettings,
   openDb?: () => Db,
 ): Promise<Node> {
   assertInstalled()
+  const { temporal, name, workspace } = settings
   const options = { name, workspace, postgres, temporal: temporalOf(project, temporal) }
   const { ClusterDispatcher } = await import('../engine/cluster/dispatcher.ts')
+  await new Depot(project, settings).prepare()
 
   // A node is an instance folder, with its spool. An empty database there serves as its lock.
   prepareInstance(project)

@@ -1,5 +1,6 @@
 // What no file tool may touch, whatever the rules say.
 import { join } from 'node:path'
+import { sharedFolderOf } from '../definitions/depot.ts'
 import type { Project } from '../definitions/project.ts'
 import type { Place } from './places.ts'
 import {
@@ -23,7 +24,8 @@ export class Guard {
   /** The database's files and the credentials. */
   readonly #files: string[]
   readonly #foldedFiles: Set<string>
-  readonly #instance: string[]
+  /** The names of the instance folder, and those of the part of it that nodes share. */
+  readonly #depots: string[][]
   readonly #instances: string
   readonly #foldedFolders: string[]
 
@@ -36,9 +38,9 @@ export class Guard {
     ]
     this.#files = files
     this.#foldedFiles = new Set(files.flatMap((file) => locate(file).names).map(fold))
-    this.#instance = locate(project.instance).names
+    this.#depots = [project.instance, sharedFolderOf(project)].map((it) => locate(it).names)
     this.#instances = join(project.home, 'instances')
-    this.#foldedFolders = [...this.#instance, ...locate(this.#instances).names].map(fold)
+    this.#foldedFolders = [...this.#depots.flat(), ...locate(this.#instances).names].map(fold)
   }
 
   /** Why an absolute path is refused. `own` holds the run's workspace and attachment folders. */
@@ -81,9 +83,11 @@ export class Guard {
    * below the instance folder are not followed: a workspace swapped for one exempts nothing new.
    */
   exempt(own: string[]): string[] {
-    return own
-      .flatMap((folder) => this.#instance.map((instance) => below(instance, join(folder, '.'))))
-      .flatMap((inner) => (inner ? this.#instance.map((instance) => join(instance, inner)) : []))
+    return this.#depots.flatMap((names) =>
+      own
+        .flatMap((folder) => names.map((name) => below(name, join(folder, '.'))))
+        .flatMap((inner) => (inner ? names.map((name) => join(name, inner)) : [])),
+    )
   }
 
   #filesOfInstances(): string[] {

@@ -3,6 +3,7 @@ import type { Logger } from 'pino'
 import { MemoryFolder, type MemoryFiles } from '../context/memory/files.ts'
 import { Memory } from '../context/memory/memory.ts'
 import type { Catalog } from '../definitions/catalog.ts'
+import { Depot } from '../definitions/depot.ts'
 import type { Clock } from '../engine/clock.ts'
 import { sortableIds } from '../engine/ids.ts'
 import { ModelClient } from '../models/client.ts'
@@ -38,11 +39,13 @@ export function servicesFor({
 }: ServiceOptions): Services {
   const { project } = catalog
   const memory = new Memory(memoryFiles ?? new MemoryFolder(project))
+  const depot = new Depot(project, catalog.settings().cluster)
   // Providers are recorded beside MCP servers, so one sweep at the start ends the leftovers of both.
   const records = join(project.instance, 'mcp')
   return {
     catalog,
     memory,
+    depot,
     random,
     log,
     models: new ModelClient(project.env),
@@ -60,7 +63,7 @@ export function servicesFor({
     secrets: () => keyring.secrets(),
     environment: () => keyring.environment(),
     spoolOf: (runId) => join(project.instance, 'spool', runId),
-    attachmentsOf: (sessionId) => join(project.instance, 'attachments', sessionId),
+    attachmentsOf: (sessionId) => depot.folderOf('attachments', sessionId),
   }
 }
 

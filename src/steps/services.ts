@@ -1,6 +1,7 @@
 import type { Logger } from 'pino'
 import type { Memory } from '../context/memory/memory.ts'
 import type { Catalog } from '../definitions/catalog.ts'
+import type { Depot } from '../definitions/depot.ts'
 import type { Ids } from '../engine/ids.ts'
 import type { ModelClient } from '../models/client.ts'
 import type { Guard } from '../policy/guard.ts'
@@ -16,6 +17,7 @@ export interface Services {
   models: ModelClient
   memory: Memory
   guard: Guard
+  depot: Depot
   /** The built-in tools. */
   tools: Tool[]
   memoryTools: Tool[]

@@ -12,6 +12,7 @@ test('refuses the database, credentials and instance folders, whether they exist
     join(project.folder, 'AUTH.json'),
     join(project.home, 'auth.json'),
     join(project.instance, 'spool/x'),
+    join(project.root, '.khabot-shared/khabot/attachments/x'),
     join(project.home, 'instances/other-2/secret'),
   ]
   expect(paths.filter((path) => !guard.refusal(path, []))).toEqual([])

@@ -5,6 +5,7 @@ import { makeFolder } from '../../definitions/durable.ts'
 import type { Sql } from '../../engine/db.ts'
 import { readRun, readSession } from '../../engine/records.ts'
 import type { Heritage } from '../../steps/state.ts'
+import { ifMissing } from '../../tools/files/paths.ts'
 import type { Runtime } from '../runtime.ts'
 import { archiveOf, PARTIAL } from './archive.ts'
 import type { Needs } from './needs.ts'
@@ -39,7 +40,7 @@ export async function archiveAttachments(runtime: Runtime): Promise<void> {
   const { engine, services } = runtime
   const { db } = engine
   const orphans = new Set<string>()
-  for (const id of await namesIn(services.attachmentsOf(''))) {
+  for (const id of await services.depot.list('attachments')) {
     if (await db.read((sql) => readSession(sql, id))) continue
     // A request saves its files before it opens its session.
     if (await isAbandoned(services.attachmentsOf(id))) orphans.add(id)
@@ -87,6 +88,7 @@ async function move(from: string, to: string): Promise<void> {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return
     await cp(from, to, { recursive: true })
-    await rm(from, { recursive: true, force: true })
+      .then(() => rm(from, { recursive: true, force: true }))
+      .catch(ifMissing)
   }
 }
