@@ -34,6 +34,8 @@ export interface Turn {
   brief: string
   /** The prompt's length. */
   chars: number
+  /** How many iterations the run had made when the prompt was sent. */
+  iterations: number
 }
 
 export class Host {
@@ -90,7 +92,11 @@ export class Host {
   }
 
   /** `key` tells this turn's events from those of the run's other turns. */
-  prompt(key: string, blocks: ContentBlock[], facts: Pick<Turn, 'brief' | 'chars'>): Turn {
+  prompt(
+    key: string,
+    blocks: ContentBlock[],
+    facts: Pick<Turn, 'brief' | 'chars' | 'iterations'>,
+  ): Turn {
     const view = new TurnView(key, this.sessionId, this.redact)
     const turn: Turn = { view, requests: [], ...facts }
     this.turn = turn

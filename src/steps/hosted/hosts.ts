@@ -18,6 +18,10 @@ export class Hosts {
     return this.#running.get(runId)
   }
 
+  runIds(): string[] {
+    return [...this.#running.keys()]
+  }
+
   /** Replaces any that the run has. An aborted step starts nothing, as its run may have closed. */
   async start(runId: string, command: Command, signal?: AbortSignal): Promise<Host> {
     const { AcpClient } = await import('../../models/acp/client.ts')
@@ -35,6 +39,6 @@ export class Hosts {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#running.keys()].map((runId) => this.end(runId)))
+    await Promise.all(this.runIds().map((runId) => this.end(runId)))
   }
 }

@@ -7,7 +7,7 @@ import { closeWith, type AgentStep, type Frame, type Next } from '../frame.ts'
 import { inTime, outOfTime } from '../limits.ts'
 import { compose } from './compose.ts'
 import { failed } from './connect.ts'
-import { dismiss } from './dismiss.ts'
+import { dismiss, presentHost } from './dismiss.ts'
 import type { Host, Turn } from './host.ts'
 import { afterTurn, remarksOf } from './reply.ts'
 import type { Ruling } from './state.ts'
@@ -21,9 +21,9 @@ const INTERRUPTED =
 export const prompt: AgentStep = {
   reach: () => 'lasting',
   async run(frame) {
-    const { state, context, services } = frame
+    const { state, context } = frame
     const { prompted, ruling, requests = 0 } = state.hosted ?? {}
-    const host = services.hosts.of(context.run.id)
+    const host = await presentHost(frame)
     if (context.interrupted || (prompted && (!host?.turn || host.fault))) return recover(frame)
     if (!host) return next('connect', state)
 
@@ -50,7 +50,8 @@ export const prompt: AgentStep = {
 async function begin(frame: Frame, host: Host): Promise<Turn> {
   const { blocks, ...facts } = await compose(frame, host.seesImages)
   frame.context.signal.throwIfAborted()
-  return host.prompt(String(frame.context.journal.length), blocks, facts)
+  const { iterations } = frame.state
+  return host.prompt(String(frame.context.journal.length), blocks, { ...facts, iterations })
 }
 
 function deliver({ requests, view }: Turn, { allow }: Ruling): void {

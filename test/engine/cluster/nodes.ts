@@ -14,6 +14,8 @@ interface Options extends ProjectOptions {
   services?: Services
 }
 
+export type Node = Awaited<ReturnType<typeof serve>>
+
 /** A `once` tool that writes down each of its effects, and the node that had it. */
 const record = customTool(
   'record',
