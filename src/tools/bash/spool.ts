@@ -5,11 +5,11 @@
 //   output   stdout and stderr as they came
 //   exit     how it ended. Appears whole, and only when `output` is complete and on disk
 import { randomUUID } from 'node:crypto'
-import { link, readFile, rename, rm } from 'node:fs/promises'
+import { link, readdir, readFile, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { makeFolder, syncFolder, writeSynced } from '../../definitions/durable.ts'
 import { ifMissing } from '../files/paths.ts'
-import type { Identity } from './processes.ts'
+import { isAlive, type Identity } from './processes.ts'
 
 /** What a wrapper is told. It comes through a pipe, so that the environment stays off the disk. */
 export interface Job {
@@ -86,6 +86,17 @@ export class Spool {
   async readOutput(): Promise<string> {
     return (await readFile(this.output, 'utf8').catch(ifMissing)) ?? ''
   }
+}
+
+/** The shells that still run, of all the spools in a folder. */
+export async function shellsIn(folder: string): Promise<Identity[]> {
+  const entries = (await readdir(folder, { withFileTypes: true }).catch(ifMissing)) ?? []
+  const shells: Identity[] = []
+  for (const { name } of entries.filter((entry) => entry.isDirectory())) {
+    const claim = await new Spool(join(folder, name)).readClaim()
+    if (typeof claim === 'object' && isAlive(claim.shell)) shells.push(claim.shell)
+  }
+  return shells
 }
 
 async function readJson<T>(path: string): Promise<T | undefined> {
