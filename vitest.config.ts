@@ -5,7 +5,7 @@ const onSqlite = { include: ['test/**/*.test.ts'], exclude: ['test/**/cluster/**
 const onCluster = {
   // The other folders test parts that know no store.
   include: ['test/{engine,api,steps,daemons,channels,operations,cli,sweep}/**/*.test.ts'],
-  testTimeout: 120_000,
+  testTimeout: 180_000,
   // They mostly wait for the services.
   maxWorkers: '200%',
 }

@@ -1,6 +1,7 @@
 // Real processes, and real SIGKILLs.
 import { existsSync, readdirSync, renameSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
@@ -39,16 +40,21 @@ test('20 tasks append their lines once each, through SIGKILLs at random moments'
   })
   let server = await serve(sandbox)
   const runs = await Promise.all(names.map((name) => server.start(name)))
+  async function resumeParked() {
+    for (const run of await server.all('/runs?status=waiting')) await server.act(run, 'resume')
+  }
 
   const committedAt: { requests: number; iterations: Map<string, number> }[] = []
   for (const more of fc.sample(fc.integer({ min: 1, max: 16 }), { seed: 7, numRuns: 5 })) {
-    await sandbox.model.received(sandbox.model.requests.length + more)
+    const enough = sandbox.model.received(sandbox.model.requests.length + more).then(() => true)
+    // A node gets its runs back only after Temporal's time-out, so they may park long after its start.
+    while (!(await Promise.race([enough, delay(1000)]))) await resumeParked()
     const listed = await server.all('/runs')
     await server.kill()
     const iterations = new Map<string, number>(listed.map((run) => [run.input, run.iterations]))
     committedAt.push({ requests: sandbox.model.requests.length, iterations })
     server = await serve(sandbox)
-    for (const run of await server.all('/runs?status=waiting')) await server.act(run, 'resume')
+    await resumeParked()
     if (sandbox.model.requests.length > TASKS * LINES) break
   }
   for (const run of runs) {

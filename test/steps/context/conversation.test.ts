@@ -1,6 +1,6 @@
 // What goes to the model and what comes back: prompts, providers, memory, attachments and answers.
 import { once } from 'node:events'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
