@@ -1,6 +1,6 @@
 // Wires a server together: definitions, database, runtime, HTTP and Ably.
 import { randomBytes, randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer, type Server as HttpServer } from 'node:http'
 import { dirname, join } from 'node:path'
 import type { AblyTransport } from '../api/ably/transport.ts'
@@ -19,7 +19,8 @@ import { trackTrees } from '../runtime/idle.ts'
 import { Keyring } from '../runtime/keyring.ts'
 import { createLog } from '../runtime/log.ts'
 import { prepareInstance } from '../runtime/moved.ts'
-import { openRuntime, type Membership, type Runtime } from '../runtime/runtime.ts'
+import { openRuntime, type Membership } from '../runtime/open.ts'
+import type { Runtime } from '../runtime/runtime.ts'
 import { databaseOf } from '../runtime/services.ts'
 import { CliError } from './exit.ts'
 import { listen } from './listen.ts'
@@ -129,6 +130,8 @@ async function openStore(
   }
   prepareInstance(project)
   mkdirSync(dirname(database), { recursive: true, mode: 0o700 })
+  // SQLite would make it readable by all. Its log takes the same mode.
+  if (!existsSync(database)) writeFileSync(database, '', { mode: 0o600, flag: 'a' })
   const db = openDb?.(database) ?? new Sqlite(database, { onBroken })
   return { db, release: () => db.close() }
 }

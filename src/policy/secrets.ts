@@ -32,6 +32,14 @@ export class Secrets {
     return redacted
   }
 
+  /** `redact` for every string in some JSON. The value itself, if none holds a secret. */
+  redactWithin<Json extends object>(value: Json): Json {
+    const json = JSON.stringify(value)
+    if (this.redact(json) === json) return value
+    const clean = (_: string, it: unknown) => (typeof it === 'string' ? this.redact(it) : it)
+    return JSON.parse(json, clean) as Json
+  }
+
   /**
    * Undoes `redact`, but only for secrets that `original` holds: a file that was read redacted keeps
    * its key when it is rewritten, and a placeholder cannot plant that key in any other file.
@@ -66,7 +74,7 @@ function formsOf(secret: string): Form[] {
   const spellings = [
     { suffix: '', text: secret },
     { suffix: ':json', text: JSON.stringify(secret).slice(1, -1) },
-    { suffix: ':url', text: encodeURIComponent(secret) },
+    { suffix: ':url', text: encodeURIComponent(secret.replace(/\p{Surrogate}/gu, '\uFFFD')) },
     { suffix: ':form', text: new URLSearchParams({ '': secret }).toString().slice(1) },
   ]
   let tag: string | undefined
