@@ -1,16 +1,19 @@
 // Real processes, and real SIGKILLs.
 import { existsSync, readdirSync, renameSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
 import { openRoom } from '../channels/room.ts'
 import { cli, launch, serve } from '../support/cli.ts'
+import { onCluster } from '../support/cluster.ts'
 import { call, turns, withoutNotes } from '../support/model-server.ts'
 import { createProject, customTool } from '../support/project.ts'
 import { eventually, fileText, isRunning, never } from '../support/waiting.ts'
 
 const bashAllowed = { permissions: { allow: ['bash'] } }
+const ONLY_FILES_ARE_ADOPTED = '--adopt takes over a SQLite file'
 
 test('20 tasks append their lines once each, through SIGKILLs at random moments', async () => {
   const [TASKS, LINES] = [20, 4]
@@ -37,16 +40,21 @@ test('20 tasks append their lines once each, through SIGKILLs at random moments'
   })
   let server = await serve(sandbox)
   const runs = await Promise.all(names.map((name) => server.start(name)))
+  async function resumeParked() {
+    for (const run of await server.all('/runs?status=waiting')) await server.act(run, 'resume')
+  }
 
   const committedAt: { requests: number; iterations: Map<string, number> }[] = []
   for (const more of fc.sample(fc.integer({ min: 1, max: 16 }), { seed: 7, numRuns: 5 })) {
-    await sandbox.model.received(sandbox.model.requests.length + more)
+    const enough = sandbox.model.received(sandbox.model.requests.length + more).then(() => true)
+    // A node gets its runs back only after Temporal's time-out, so they may park long after its start.
+    while (!(await Promise.race([enough, delay(1000)]))) await resumeParked()
     const listed = await server.all('/runs')
     await server.kill()
     const iterations = new Map<string, number>(listed.map((run) => [run.input, run.iterations]))
     committedAt.push({ requests: sandbox.model.requests.length, iterations })
     server = await serve(sandbox)
-    for (const run of await server.all('/runs?status=waiting')) await server.act(run, 'resume')
+    await resumeParked()
     if (sandbox.model.requests.length > TASKS * LINES) break
   }
   for (const run of runs) {
@@ -175,7 +183,8 @@ test('with no server, a command advances only the run that it is asked about', a
   })
 })
 
-test('a full disk gives errors, and loses nothing that was acknowledged', async () => {
+test('a full disk gives errors, and loses nothing that was acknowledged', async ({ skip }) => {
+  skip(onCluster, 'a node’s disk holds no state: see engine/cluster/outages.test.ts')
   const sandbox = await createProject()
   // No file may grow past 1 MB, which to SQLite is what a full disk is.
   const full = await serve(sandbox, [], { via: ['bash', '-c', 'ulimit -f 1024; exec "$@"', '-'] })
@@ -193,7 +202,10 @@ test('a full disk gives errors, and loses nothing that was acknowledged', async 
   for (const id of acknowledged) expect((await roomy.settled(id)).status).toBe('completed')
 })
 
-test('a project that has moved is named at the start, and --adopt takes its runs over', async () => {
+test('a project that has moved is named at the start, and --adopt takes its runs over', async ({
+  skip,
+}) => {
+  skip(onCluster, ONLY_FILES_ARE_ADOPTED)
   const sandbox = await createProject({
     script: never,
     agents: { worker: {}, watcher: { modes: { daemon: { triggers: ['task.needs_person'] } } } },
@@ -236,7 +248,8 @@ test('a project that has moved is named at the start, and --adopt takes its runs
   expect(readdirSync(join(dirname(instance), aside))).toContain('data.db')
 })
 
-test('--adopt also mends a database that moved along with its project', async () => {
+test('--adopt also mends a database that moved along with its project', async ({ skip }) => {
+  skip(onCluster, ONLY_FILES_ARE_ADOPTED)
   const sandbox = await createProject({
     settings: { storage: { path: 'state/runs.db' } },
     script: turns(call('ask_user', { question: 'Now?' })),
