@@ -37,7 +37,7 @@ await build({
   build: {
     ssr: 'src/cli/main.ts',
     outDir: 'dist/bin',
-    target: 'node20',
+    target: 'node26',
     license: { fileName: 'licenses.md' },
     // As deep below the package's root as brand.ts, which finds the root from its own place.
     rolldownOptions: { output: { chunkFileNames: '[name]-[hash].js', ...LEAN } },

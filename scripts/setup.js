@@ -2,7 +2,6 @@
 // It is also the `prepare` script, which npm runs without our tools in a global install from git.
 import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync, statSync } from 'node:fs'
-import { fileURLToPath } from 'node:url'
 
 const compiler = 'node_modules/typescript/bin/tsc'
 const bundler = 'node_modules/vite/bin/vite.js'
@@ -18,14 +17,14 @@ function run(command, args, env = {}) {
 /** @param {string} file */
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0
 
-process.chdir(fileURLToPath(new URL('..', import.meta.url)))
+process.chdir(`${import.meta.dirname}/..`)
 
 // During `prepare`, npm is in the middle of an install and has not yet marked it as done.
 const preparing = process.env['npm_lifecycle_event'] === 'prepare'
 const outdated = !preparing && changedAt('package-lock.json') > changedAt(installed)
 
 if (!process.env['SETUP_INSTALLING'] && (outdated || !existsSync(compiler))) {
-  console.error('Installing dependencies. Where SQLite has to be compiled, this takes minutes.')
+  console.error('Installing dependencies.')
   const flags = ['--include=dev', '--global=false', '--dry-run=false', '--prefix=.']
   run('npm', ['ci', ...flags], { SETUP_INSTALLING: '1' })
 }

@@ -1,15 +1,11 @@
 // What the property tests share. PROPERTY_SEED and PROPERTY_RUNS make them search further.
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 
 const seed = Number(process.env.PROPERTY_SEED ?? 1)
 const numRuns = Number(process.env.PROPERTY_RUNS ?? 150)
 
 export function forAll(...argumentsOfProperty) {
-  fc.assert(fc.property(...argumentsOfProperty), { seed, numRuns })
-}
-
-export function forAllAsync(...argumentsOfProperty) {
-  return fc.assert(fc.asyncProperty(...argumentsOfProperty), { seed, numRuns })
+  return fc.assert(fc.property(...argumentsOfProperty), { seed, numRuns })
 }
 
 /** Texts of a grammar's own pieces, which reach corners that random characters never would. */

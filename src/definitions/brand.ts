@@ -1,7 +1,6 @@
 // Every name that a fork would change comes from config.json, through here.
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
 
 export interface Brand {
   product: string
@@ -14,7 +13,7 @@ export interface Brand {
 }
 
 /** The same from `src/`, from `dist/` and from the bundle. */
-export const packageRoot = resolve(fileURLToPath(import.meta.url), '../../..')
+export const packageRoot = resolve(import.meta.dirname, '../..')
 
 function readPackageFile(name: string): unknown {
   return JSON.parse(readFileSync(join(packageRoot, name), 'utf8'))

@@ -2,7 +2,6 @@
 //
 // Steps that only read the store share a commit with their neighbours. Everything is committed
 // before a step that reaches outside, and synced if that step changes the world.
-import { getEventListeners } from 'node:events'
 import { isCrashLoop, lockClaimed, supersedes, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
@@ -49,7 +48,6 @@ export class Advance {
   #stopping = false
   #fenced = false
   #resumed = true
-  #controller = new AbortController()
   #current: { reach: Reach; abort(): void } | undefined
   #endGrace: (() => void) | undefined
 
@@ -141,7 +139,7 @@ export class Advance {
   /** Resolves to nothing once aborted, without waiting for a step that ignores its signal. */
   async #runStep(reach: Reach): Promise<StepResult<unknown> | undefined> {
     const { step, state } = this.#draft.position
-    const controller = this.#unusedController()
+    const controller = new AbortController()
     let live: LiveEvents | undefined
     const context = stepContext(this.#host.readers, this.#draft, {
       run: this.#run,
@@ -166,13 +164,6 @@ export class Advance {
       this.#endGrace?.()
       if (live) for (const event of await live.close()) this.#draft.publish(event)
     }
-  }
-
-  /** Node takes longer to make a signal than most steps to run, so one is passed on if it is as new. */
-  #unusedController(): AbortController {
-    const { signal } = this.#controller
-    const used = signal.aborted || getEventListeners(signal, 'abort').length > 0
-    return used ? (this.#controller = new AbortController()) : this.#controller
   }
 
   #liveEvents(): LiveEvents {

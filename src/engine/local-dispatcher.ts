@@ -17,7 +17,7 @@ class ReadyQueue {
   readonly #levels = new Map<number, Set<string>>()
 
   add({ id, priority }: Due): void {
-    this.#levels.set(priority, (this.#levels.get(priority) ?? new Set<string>()).add(id))
+    this.#levels.getOrInsert(priority, new Set()).add(id)
   }
 
   take(): string | undefined {

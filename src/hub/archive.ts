@@ -4,7 +4,7 @@ import { hash } from 'node:crypto'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join, posix } from 'node:path'
 import { gunzipSync } from 'node:zlib'
-import { create, Parser, type ReadEntry } from 'tar'
+import { createSync, Parser, WriteEntry, type EntryData } from 'tar'
 import { messageOf } from '../definitions/error.ts'
 import { HubError } from './error.ts'
 
@@ -22,7 +22,6 @@ export const MAX_FILES = 5000
 /** macOS opens 1,024 bytes, and the folder that a package is installed in needs its share. */
 const MAX_PATH_BYTES = 768
 const MAX_NAME_BYTES = 255
-const GZIP_MARK = Buffer.from([0x1f, 0x8b])
 
 export function tooLarge(): HubError {
   return new HubError(
@@ -37,32 +36,18 @@ export function sha256Of(archive: Buffer): string {
 }
 
 /** The same files always give the same bytes. */
-export function pack(cwd: string, files: PackageFile[]): Buffer {
-  const paths = files.map(({ path }) => `./${path}`)
-  const options = { cwd, gzip: true, portable: true, noMtime: true, sync: true } as const
-  const archive = create(options, paths).read() as Buffer
+export function pack(files: PackageFile[]): Buffer {
+  const entries = files.map(
+    ({ path, content, executable }) =>
+      new WriteEntry({ path, mode: executable ? 0o755 : 0o644 }, content),
+  )
+  const archive = Buffer.concat([...createSync({ gzip: true, portable: true }, entries)])
   if (archive.length > MAX_ARCHIVE_BYTES) throw tooLarge()
   return archive
 }
 
 export function unpack(archive: Buffer): PackageFile[] {
-  const entries: { entry: ReadEntry; chunks: Buffer[] }[] = []
-  let damage: unknown
-  const parser = new Parser({
-    strict: true,
-    brotli: false,
-    zstd: false,
-    onReadEntry(entry) {
-      const chunks: Buffer[] = []
-      entries.push({ entry, chunks })
-      entry.on('data', (chunk) => chunks.push(chunk))
-    },
-  })
-  parser.on('error', (error: unknown) => (damage ??= error))
-  parser.on('ignoredEntry', (entry: ReadEntry) => entries.push({ entry, chunks: [] }))
-  parser.end(inflate(archive))
-  if (damage) throw invalid(`it is not a sound tar file (${messageOf(damage)})`)
-
+  const entries = entriesOf(inflate(archive))
   const files = entries.flatMap(({ entry, chunks }) => fileOf(entry, Buffer.concat(chunks)) ?? [])
   if (files.length > MAX_FILES) throw tooLarge()
   assertDistinct(files)
@@ -78,18 +63,31 @@ export function writeFiles(folder: string, files: PackageFile[], { flush = false
 }
 
 function inflate(archive: Buffer): Buffer {
-  let tar: Buffer
   try {
-    tar = gunzipSync(archive, { maxOutputLength: MAX_UNPACKED_BYTES })
+    return gunzipSync(archive, { maxOutputLength: MAX_UNPACKED_BYTES })
   } catch (error) {
     throw error instanceof RangeError ? tooLarge() : invalid('it is not a gzipped tar file')
   }
-  // The tar parser would inflate it again, with no limit.
-  if (tar.subarray(0, 2).equals(GZIP_MARK)) throw invalid('it is gzipped twice')
-  return tar
 }
 
-function fileOf(entry: ReadEntry, content: Buffer): PackageFile | undefined {
+/** With the bare parser: the library's readers would inflate a second layer, past our limit. */
+function entriesOf(tar: Buffer): { entry: EntryData; chunks: Uint8Array[] }[] {
+  const entries: { entry: EntryData; chunks: Uint8Array[] }[] = []
+  const parser = new Parser({ strict: true })
+  try {
+    parser.push(tar)
+    parser.end()
+    for (let event = parser.next(); event; event = parser.next()) {
+      if (event.type === 'entry') entries.push({ entry: event.entry, chunks: [] })
+      else if (event.type === 'body') entries.at(-1)?.chunks.push(event.data)
+    }
+  } catch (error) {
+    throw invalid(`it is not a sound tar file (${messageOf(error)})`)
+  }
+  return entries
+}
+
+function fileOf(entry: EntryData, content: Buffer): PackageFile | undefined {
   const { type, mode = 0 } = entry
   const path = posix.normalize(entry.path)
   const named = JSON.stringify(entry.path)

@@ -31,14 +31,14 @@ const SCRIPT = /\.([cm]?[jt]s|node|wasm|py|rb|pl|php|(ba|z)?sh|ps1|bat|cmd|exe)$
 export function withLoaded<T>(
   name: PackageName,
   files: PackageFile[],
-  use: (folder: string, definitions: string) => T,
+  use: (definitions: string) => T,
 ): T {
   const definitions = mkdtempSync(join(tmpdir(), 'package-'))
   try {
     const folder = join(definitions, name.kind, name.name)
     writeFiles(folder, files)
     const problem = problemOf(name, LOADERS[name.kind](new Reader(), definitions)[0])
-    if (problem === undefined) return use(folder, definitions)
+    if (problem === undefined) return use(definitions)
     const told = problem.replaceAll(folder + sep, '')
     throw new HubError('invalid_package', `${labelOf(name)} does not load: ${told}`)
   } finally {
@@ -48,7 +48,7 @@ export function withLoaded<T>(
 
 /** The commands, code, URLs, variables and allow rules that it brings. */
 export function brings(name: PackageName, files: PackageFile[]): SurveySection[] {
-  const sections = withLoaded(name, files, (_, root) => {
+  const sections = withLoaded(name, files, (root) => {
     const home = join(root, 'home')
     return survey({ root, folder: root, home, instance: home, env: {} })
   })

@@ -61,7 +61,7 @@ export function packFolder(given: string, credentials: string[]): Packed {
     const file = join(given, leak.path)
     throw new HubError('invalid_package', `${file} holds a credential. Nothing was published.`)
   }
-  const archive = withLoaded(name, files, (staged) => pack(staged, files))
+  const archive = withLoaded(name, files, () => pack(files))
   return { ...name, archive, files: files.map(({ path }) => path), leftOut }
 }
 

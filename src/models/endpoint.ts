@@ -6,7 +6,13 @@ import OpenAI, { APIError } from 'openai'
 import { VERSION } from 'openai/version'
 import type { Dispatcher } from 'undici'
 import type { Model } from '../definitions/model.ts'
-import { leanFetch, type LeanRequest, type LeanResponse, type Target } from './fetch.ts'
+import {
+  leanFetch,
+  MAX_TIMER_MS,
+  type LeanRequest,
+  type LeanResponse,
+  type Target,
+} from './fetch.ts'
 import { originOf } from './message.ts'
 
 type Built = Awaited<ReturnType<OpenAI['buildRequest']>>
@@ -45,7 +51,8 @@ export class Endpoint extends OpenAI {
   }
 
   override async buildRequest({ body }: { body?: unknown }): Promise<Built> {
-    return { url: this.baseURL, timeout: 0, req: { method: 'POST', body } as Built['req'] }
+    const req = { method: 'POST', body } as Built['req']
+    return { url: this.baseURL, timeout: MAX_TIMER_MS, req }
   }
 
   /** `leanFetch` keeps the time and watches the signal, for the body as well as for the headers. */

@@ -34,7 +34,7 @@ export class DroppedConnection extends Error {}
 
 const DROP_CODES = new Set(['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'])
 const HEADERS_READ = ['location', 'retry-after', 'retry-after-ms']
-const MAX_TIMER_MS = 2 ** 31 - 1
+export const MAX_TIMER_MS = 2 ** 31 - 1
 
 export function createDispatcher(env: NodeJS.ProcessEnv): Dispatcher {
   return new EnvHttpProxyAgent({

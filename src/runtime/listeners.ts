@@ -64,7 +64,7 @@ export class Listeners {
     }
     const listen = (name: string) => {
       listening.add(name)
-      this.#byTopic.set(name, (this.#byTopic.get(name) ?? new Set<() => void>()).add(wake))
+      this.#byTopic.getOrInsert(name, new Set()).add(wake)
     }
     const clear = this.#clock.at(this.#clock.now() + seconds * 1000, () => {
       expired = true

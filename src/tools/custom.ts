@@ -1,7 +1,7 @@
 // Turns a user's tools/<name>/index.js into a tool. Its code runs in this process, unsandboxed.
-import { existsSync, readFileSync } from 'node:fs'
-import { createRequire, register } from 'node:module'
-import { dirname, join } from 'node:path'
+import { readFileSync } from 'node:fs'
+import { createRequire, registerHooks } from 'node:module'
+import { dirname } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { inspect } from 'node:util'
 import vm from 'node:vm'
@@ -159,25 +159,18 @@ function compileCommonJs(entry: string, source: string): (() => unknown) | undef
   }
 }
 
-const MARK = '?custom-tool='
-const FORMAT_HOOK = `export const load = (url, context, next) =>
-  next(url, url.includes('${MARK}') ? { ...context, format: 'module' } : context)`
 let imports = 0
-let hooked = false
 
 /** Node never forgets a module, so each version gets a URL of its own. */
-function importAfresh(entry: string): Promise<unknown> {
-  // A loader hook costs a thread, so it waits for a package.json that calls for it.
-  if (!hooked && !nodeTakesModules(dirname(entry))) {
-    register(`data:text/javascript,${encodeURIComponent(FORMAT_HOOK)}`)
-    hooked = true
+async function importAfresh(entry: string): Promise<unknown> {
+  const mark = `?custom-tool=${++imports}`
+  const hooks = registerHooks({
+    load: (url, context, next) =>
+      next(url, url.endsWith(mark) ? { ...context, format: 'module' } : context),
+  })
+  try {
+    return await import(pathToFileURL(entry).href + mark)
+  } finally {
+    hooks.deregister()
   }
-  return import(`${pathToFileURL(entry).href}${MARK}${++imports}`)
-}
-
-/** True under `"type": "module"`, and with no package.json at all, where Node goes by syntax. */
-function nodeTakesModules(folder: string): boolean {
-  const manifest = join(folder, 'package.json')
-  if (existsSync(manifest)) return /"type"\s*:\s*"module"/.test(readFileSync(manifest, 'utf8'))
-  return dirname(folder) === folder || nodeTakesModules(dirname(folder))
 }

@@ -1,6 +1,7 @@
 // Requests drawn from a route's own schemas: most of them valid or nearly so, and some not at all.
 import { join } from 'node:path'
-import fc, { type Arbitrary } from 'fast-check'
+import * as fc from 'fast-check'
+import type { Arbitrary } from 'fast-check'
 import type { Route } from '../../src/api/route.ts'
 
 /** All that a request may name. */

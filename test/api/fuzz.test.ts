@@ -1,6 +1,6 @@
 // Generated requests to every route: whatever comes in, the answer is never a 500.
 import { readFileSync } from 'node:fs'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import type { Route } from '../../src/api/route.ts'
 import { routes } from '../../src/api/routes/index.ts'
@@ -65,16 +65,18 @@ test('no generated request gets a 500', async () => {
   await app.post('/channels', { name: 'general', agents: ['worker'] })
 
   let draws = SEED * 1e6
-  const draw = <T>(arbitrary: fc.Arbitrary<T>) =>
-    fc.sample(arbitrary, { seed: ++draws, numRuns: 1, unbiased: true })[0]
+  const draw = async <T>(arbitrary: fc.Arbitrary<T>) =>
+    (await fc.sample(arbitrary, { seed: ++draws, numRuns: 1, unbiased: true }))[0]
   const faults: string[] = []
   const succeeded = new Set<Route>()
   for (let round = 0; round < ROUNDS; round++) {
     await app.task()
-    for (const route of draw(fc.shuffledSubarray(table, { minLength: table.length }))) {
+    for (const route of await draw(fc.shuffledSubarray(table, { minLength: table.length }))) {
       const world = { known: sessionId, folder: app.root, url: app.model.url }
-      const { path, picked } = await fill(app, route, draw(paramsIn(world)))
-      const drawn = draw(requestsTo(route, { ...world, known: picked?.waiting?.id ?? sessionId }))
+      const { path, picked } = await fill(app, route, await draw(paramsIn(world)))
+      const drawn = await draw(
+        requestsTo(route, { ...world, known: picked?.waiting?.id ?? sessionId }),
+      )
       const { status, request } = await send(app, route, path, drawn)
       if (status >= 500) faults.push(`${status} for ${request}`)
       if (status < 300) succeeded.add(route)

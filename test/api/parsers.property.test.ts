@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { match } from '../../src/api/ably/match.ts'
 import { abridged, headOf, ROOM, sizeOf } from '../../src/api/ably/size.ts'
@@ -14,9 +14,9 @@ describe("Ably's paths", () => {
     { method: 'POST', path: '/runs/:id/signals/:name' },
   ]
 
-  test('parameters and the query arrive as they were before they were escaped', () => {
+  test('parameters and the query arrive as they were before they were escaped', async () => {
     const text = madeOf('a', '/', '?', '%', '#', '&', '=', '+', ' ', ':', '🌍').filter(Boolean)
-    forAll(text, text, text, fc.constantFrom('', '/'), (id, name, tag, slash) => {
+    await forAll(text, text, text, fc.constantFrom('', '/'), (id, name, tag, slash) => {
       const path = `/runs/${encodeURIComponent(id)}/signals/${encodeURIComponent(name)}${slash}`
       const url = `${path}?${new URLSearchParams({ tag })}`
       expect(match(table, 'POST', url)).toEqual({
@@ -28,7 +28,7 @@ describe("Ably's paths", () => {
     })
   })
 
-  test('any other path is found, not found, or refused for its escapes', () => {
+  test('any other path is found, not found, or refused for its escapes', async () => {
     const outcomeOf = (url) => {
       try {
         const { refused, target } = match(table, 'GET', url)
@@ -37,7 +37,7 @@ describe("Ably's paths", () => {
         return error.code
       }
     }
-    forAll(madeOf('/', '/runs/', 'a', '%', '%2F', '?', '__proto__'), (url) => {
+    await forAll(madeOf('/', '/runs/', 'a', '%', '%2F', '?', '__proto__'), (url) => {
       expect(['/runs/:id', 'not_found', 'invalid_request']).toContain(outcomeOf(url))
     })
   })
@@ -46,8 +46,8 @@ describe("Ably's paths", () => {
 describe("Ably's size limit", () => {
   const costly = madeOf('a', '"', '\0', 'é', '€', '🌍')
 
-  test('a text travels in pieces that fit, of whole characters, and none is empty', () => {
-    forAll(costly, fc.integer({ min: 16, max: 60 }), (text, room) => {
+  test('a text travels in pieces that fit, of whole characters, and none is empty', async () => {
+    await forAll(costly, fc.integer({ min: 16, max: 60 }), (text, room) => {
       for (let rest = text; rest !== '';) {
         const head = headOf(rest, room)
         expect(head).toMatch(/^\P{Surrogate}+$/u)
@@ -58,9 +58,9 @@ describe("Ably's size limit", () => {
     })
   })
 
-  test('an event fits, and is either whole or says where the whole is', () => {
+  test('an event fits, and is either whole or says where the whole is', async () => {
     const long = fc.tuple(costly, fc.nat(1000)).map(([text, times]) => text.repeat(times))
-    forAll(long, long, (text, nested) => {
+    await forAll(long, long, (text, nested) => {
       const event = { seq: 1, text, data: { nested }, type: 'log' }
       const sent = abridged(event, () => '/whole')
       const marked = { seq: 1, type: 'log', truncated: { path: '/whole' } }
@@ -71,8 +71,8 @@ describe("Ably's size limit", () => {
   })
 })
 
-test('following the cursors gives every row once, and no empty page after them', () => {
-  forAll(fc.nat(30), fc.integer({ min: 1, max: 10 }), (length, limit) => {
+test('following the cursors gives every row once, and no empty page after them', async () => {
+  await forAll(fc.nat(30), fc.integer({ min: 1, max: 10 }), (length, limit) => {
     const rows = Array.from({ length }, (_, at) => ({ seq: at + 1 }))
     const pages = []
     for (let cursor = '0'; cursor !== null; cursor = pages.at(-1).nextCursor) {
@@ -87,18 +87,18 @@ test('following the cursors gives every row once, and no empty page after them',
 describe('the gate', () => {
   const gate = new Gate({ secret: 'key', host: '::1', allowedHosts: [], allowedOrigins: [] })
 
-  test('only a local name, with a port or without, is a local host', () => {
+  test('only a local name, with a port or without, is a local host', async () => {
     const noise = fc.oneof(fc.constant(''), madeOf('a', '.', ':', '@', '/'))
     const local = fc.constantFrom('localhost', 'LOCALHOST', '127.0.0.1', '[::1]')
-    forAll(noise, local, noise, fc.constantFrom('', ':80'), (before, name, after, port) => {
+    await forAll(noise, local, noise, fc.constantFrom('', ':80'), (before, name, after, port) => {
       const refused = gate.checkSender({ host: before + name + after + port })
       expect(refused?.status).toBe(before + after === '' ? undefined : 403)
     })
   })
 
-  test('only the secret itself is a bearer token', () => {
+  test('only the secret itself is a bearer token', async () => {
     const scheme = fc.constantFrom('Bearer ', 'bearer   ', 'Basic ', '')
-    forAll(scheme, fc.constantFrom('key', 'KEY', 'key2', 'ke', ''), (start, token) => {
+    await forAll(scheme, fc.constantFrom('key', 'KEY', 'key2', 'ke', ''), (start, token) => {
       const passes = /^bearer/i.test(start) && token === 'key'
       expect(gate.checkSecret({ authorization: start + token })?.status).toBe(
         passes ? undefined : 401,
@@ -108,18 +108,18 @@ describe('the gate', () => {
   })
 })
 
-test('the mentions in a message are found, in order, among any other brackets', () => {
+test('the mentions in a message are found, in order, among any other brackets', async () => {
   const name = madeOf('a', ' ', '@', 'é').map((it) => `x${it}`)
   const noise = madeOf('a', '<@', '<', '@', '\n', '<@>', '<@a\n>')
-  forAll(fc.array(fc.tuple(noise, name)), (parts) => {
+  await forAll(fc.array(fc.tuple(noise, name)), (parts) => {
     const body = parts.map(([before, member]) => `${before}<@${member}>`).join('')
     expect(mentionsIn(body)).toEqual(parts.map(([, member]) => member))
   })
 })
 
-test("PostgreSQL's placeholders are numbered in order, and quoted text is left alone", () => {
+test("PostgreSQL's placeholders are numbered in order, and quoted text is left alone", async () => {
   const token = fc.constantFrom('?', '?', 'a =', `'?'`, `'it''s ?'`, `"?"`, `'"'`, `"'"`, 'TEXT')
-  forAll(fc.array(token), (tokens) => {
+  await forAll(fc.array(token), (tokens) => {
     let count = 0
     const numbered = tokens.map((it) => (it === '?' ? `$${++count}` : it))
     expect(toPostgres(`SELECT ${tokens.join(' ')}`)).toBe(`SELECT ${numbered.join(' ')}`)

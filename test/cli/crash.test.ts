@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, renameSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { findProject } from '../../src/definitions/project.ts'
 import { openRoom } from '../channels/room.ts'
@@ -45,7 +45,7 @@ test('20 tasks append their lines once each, through SIGKILLs at random moments'
   }
 
   const committedAt: { requests: number; iterations: Map<string, number> }[] = []
-  for (const more of fc.sample(fc.integer({ min: 1, max: 16 }), { seed: 7, numRuns: 5 })) {
+  for (const more of await fc.sample(fc.integer({ min: 1, max: 16 }), { seed: 7, numRuns: 5 })) {
     const enough = sandbox.model.received(sandbox.model.requests.length + more).then(() => true)
     // A node gets its runs back only after Temporal's time-out, so they may park long after its start.
     while (!(await Promise.race([enough, delay(1000)]))) await resumeParked()

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { latestSlot, slotAfter } from '../../src/definitions/daemon.ts'
 import { initProject } from '../../src/definitions/init.ts'
@@ -79,7 +79,7 @@ describe('slots', () => {
     expect(slotsOf(await ticks()).map((slot) => slot.slice(0, 16))).toEqual(expected)
   })
 
-  test('the latest one is found without walking through the others', () => {
+  test('the latest one is found without walking through the others', async () => {
     const crons = fc.constantFrom('*/7 * * * *', '0 9 * * 1-5', '15 */3 * * *', '*/20 5 * * * *')
     const property = fc.property(crons, fc.nat(6 * 24 * HOUR), (cron, gap) => {
       const daemon = { cron, timezone: 'UTC' } as any
@@ -88,7 +88,7 @@ describe('slots', () => {
       expect(slotAfter(daemon, latest - 1000)).toBe(latest)
       expect([latest <= due + gap, slotAfter(daemon, latest)! > due + gap]).toEqual([true, true])
     })
-    fc.assert(property, { seed: 1, numRuns: 30 })
+    await fc.assert(property, { seed: 1, numRuns: 30 })
   })
 
   test.each([
@@ -314,15 +314,15 @@ describe('verdicts', () => {
     })
   })
 
-  test('whatever surrounds it, an alert is an alert, and nothing without a verdict is quiet', () => {
+  test('whatever surrounds it, an alert is an alert, and nothing without a verdict is quiet', async () => {
     const text = fc.string({
       unit: fc.constantFrom('a', ' ', '\n', '*', '_', '`', 'OK', 'HEARTBEAT_OK', '>', 'é'),
     })
-    fc.assert(
+    await fc.assert(
       fc.property(text, text, (a, b) => verdictOf(`${a} HEARTBEAT_ALERT ${b}`).kind === 'alert'),
       { seed: 1 },
     )
-    fc.assert(
+    await fc.assert(
       fc.property(fc.string(), (reply) => verdictOf(reply).kind === 'none'),
       { seed: 1 },
     )

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { stringify } from 'yaml'
 import { DefinitionError } from '../../src/definitions/error.ts'
@@ -63,10 +63,10 @@ function texts(...units: string[]) {
   return fc.string({ unit: fc.constantFrom(...units), maxLength: 60, size: 'medium' })
 }
 
-test('what a YAML writer wrote is read back', () => {
+test('what a YAML writer wrote is read back', async () => {
   const prose = texts('word', ' ', ': ', ' #', '\n', '"', "'", '[', '- ', 'é', '\\', '---')
   const rules = fc.array(texts('a', ' ', ': ', ',', '"', '*', ' #').map((it) => `Bash(x${it}x)`))
-  fc.assert(
+  await fc.assert(
     fc.property(prose, rules, (text, tools) => {
       const description = text.trim()
       const read = page(stringify({ description, tools }))
@@ -76,9 +76,9 @@ test('what a YAML writer wrote is read back', () => {
   )
 })
 
-test('any text is read or refused in our words', () => {
+test('any text is read or refused in our words', async () => {
   const noise = texts('---\n', 'a:', ' ', '\n', '"', '[', '(', ')', '*b', '&b', '|', '{', '!')
-  fc.assert(
+  await fc.assert(
     fc.property(noise, (text) => {
       try {
         const read = page(text)

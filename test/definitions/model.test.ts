@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { resolveModel } from '../../src/definitions/model.ts'
 import { failure, sandbox } from './sandbox.ts'
@@ -82,14 +82,14 @@ test("another model or provider gets neither this one's price nor its large wind
   expect(catalog.model('small').contextWindow).toBe(8000)
 })
 
-test('whatever the layers, a credential reaches only the address that it was written for', () => {
+test('whatever the layers, a credential reaches only the address that it was written for', async () => {
   const { project } = sandbox({}, { KHABOT_MODEL: 'm', OPENAI_BASE_URL: 'https://env.test' })
   const address = fc.constantFrom(undefined, A, B)
   const entry = fc.record({ address, keyed: fc.boolean() })
   const withFallback = fc.record({ own: entry, fallback: fc.option(entry) })
   const layer = fc.record({ main: withFallback, fast: withFallback })
 
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(layer, { maxLength: 4 }), (drafts) => {
       // Each credential is the address in force where it is written, so a stray one shows.
       const inForce = new Map<string, string>()

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { permits } from '../../src/definitions/agent.ts'
 import { granting, restricting } from '../../src/definitions/claude-rules.ts'
@@ -17,7 +17,7 @@ import { forAll, madeOf, megabyteOf } from '../properties.ts'
 describe('variables', () => {
   const awkward = madeOf('$', '{', '}', '${', '${A}', 'A', ':-', '$&', ' ')
 
-  test('each reference gets its value or its default, and no value is read again', () => {
+  test('each reference gets its value or its default, and no value is read again', async () => {
     const part = fc.constantFrom(
       { written: '${A}', names: ['A'], means: (a) => a },
       { written: '${A:-none}', names: ['A'], means: (a) => a || 'none' },
@@ -26,22 +26,22 @@ describe('variables', () => {
       { written: '$${A}', names: [], means: () => '${A}' },
       { written: '$A {A} ${1}', names: [], means: () => '$A {A} ${1}' },
     )
-    forAll(fc.array(part), awkward, (parts, A) => {
+    await forAll(fc.array(part), awkward, (parts, A) => {
       const text = parts.map(({ written }) => written).join('')
       expect(expandKnown(text, { A })).toBe(parts.map(({ means }) => means(A)).join(''))
       expect(variablesIn(text)).toEqual(parts.flatMap(({ names }) => names))
     })
   })
 
-  test('a text that was made literal expands to itself', () => {
-    forAll(awkward, (text) => {
+  test('a text that was made literal expands to itself', async () => {
+    await forAll(awkward, (text) => {
       expect(expandKnown(literal(text), { A: 'secret' })).toBe(text)
     })
   })
 })
 
 describe('credentials', () => {
-  test('a secret is found wherever it is given', () => {
+  test('a secret is found wherever it is given', async () => {
     const places = fc.constantFrom(
       (it) => ({ models: { main: { api_key: it } } }),
       (it) => ({ headers: { Authorization: `Bearer ${it}` } }),
@@ -52,13 +52,13 @@ describe('credentials', () => {
       (it) => ({ url: `https://a.example/?token=${encodeURIComponent(it)}` }),
       () => ({ url: 'https://a.example/${THE_KEY}' }),
     )
-    forAll(places, madeOf('a', '=', ':', '/', '%', '@', '&', 'é', ' '), (place, middle) => {
+    await forAll(places, madeOf('a', '=', ':', '/', '%', '@', '&', 'é', ' '), (place, middle) => {
       const secret = `s${middle}s`
       expect(credentialsIn(place(secret), { THE_KEY: secret })).toContain(secret)
     })
   })
 
-  test('a document of any shape gives texts, and no error', () => {
+  test('a document of any shape gives texts, and no error', async () => {
     const key = fc.constantFrom('args', 'env', 'api_key', 'toString')
     const { value } = fc.letrec((tie) => ({
       value: fc.oneof(
@@ -68,7 +68,7 @@ describe('credentials', () => {
         fc.dictionary(key, tie('value'), { maxKeys: 3, noNullPrototype: true }),
       ),
     }))
-    forAll(value, value, (args, api_key) => {
+    await forAll(value, value, (args, api_key) => {
       for (const found of credentialsIn({ args, api_key }, {})) expect(found).toMatch(/\S/)
     })
   })
@@ -78,7 +78,7 @@ describe('permission rules', () => {
   const tool = fc.constantFrom('bash', 'read_file', 'edit_file', 'web_fetch', 'grep', 'mcp__a', '')
   const spec = madeOf('a', '/', '.', '~', '*', ':', ' ', '\n', '(', ')', '!', '#', 'domain:')
 
-  test('any text is a rule, or is refused in our words', () => {
+  test('any text is a rule, or is refused in our words', async () => {
     const outcomeOf = (text) => {
       try {
         return parseRule(text).text
@@ -86,24 +86,24 @@ describe('permission rules', () => {
         return error.message.replace(/": [^"]*$/, '"')
       }
     }
-    forAll(tool, spec, (name, rest) => {
+    await forAll(tool, spec, (name, rest) => {
       for (const text of [name + rest, `${name}(${rest})`]) {
         expect([text, `Invalid permission rule ${JSON.stringify(text)}`]).toContain(outcomeOf(text))
       }
     })
   })
 
-  test('`:*` is another way to write ` *`', () => {
-    forAll(madeOf('git', ' ', ':', '*'), madeOf(' ', '\t'), (words, gap) => {
+  test('`:*` is another way to write ` *`', async () => {
+    await forAll(madeOf('git', ' ', ':', '*'), madeOf(' ', '\t'), (words, gap) => {
       const { pattern } = parseRule(`bash(a${words}z${gap}:*)`)
       expect(pattern).toBe(`a${words}z *`)
     })
   })
 
-  test('a path means the same however its slashes are doubled or dotted', () => {
+  test('a path means the same however its slashes are doubled or dotted', async () => {
     const names = fc.array(fc.constantFrom('a', '*.ts', '**', '.env'), { minLength: 1 })
     const starts = fc.constantFrom(['//', 'root'], ['~/', 'home'], ['./', 'project'])
-    forAll(starts, names, fc.constantFrom('/', '//', '/./'), ([start, base], path, slash) => {
+    await forAll(starts, names, fc.constantFrom('/', '//', '/./'), ([start, base], path, slash) => {
       expect(parseRule(`read_file(${start}${path.join(slash)})`)).toMatchObject({
         base,
         pattern: `/${path.join('/')}`,
@@ -111,16 +111,16 @@ describe('permission rules', () => {
     })
   })
 
-  test('a host is the same in any case, and with final dots', () => {
-    forAll(fc.domain(), madeOf('.'), (host, dots) => {
+  test('a host is the same in any case, and with final dots', async () => {
+    await forAll(fc.domain(), madeOf('.'), (host, dots) => {
       fc.pre(URL.canParse(`http://${host}${dots}`))
       expect(parseRule(`web_fetch(domain:${host.toUpperCase()}${dots})`)).toMatchObject({ host })
     })
   })
 
-  test("Claude Code's rule for a server's tool names the tool as it is offered", () => {
+  test("Claude Code's rule for a server's tool names the tool as it is offered", async () => {
     const name = madeOf('a', 'B', '-', '.', '_a', 'long-name').map((it) => `x${it}`)
-    forAll(name, name, (server, own) => {
+    await forAll(name, name, (server, own) => {
       const rule = `mcp__${server}__${own}`
       for (const [ours] of [granting(rule), restricting(rule)]) {
         fc.pre(mcpPrefix(server).length < 55)
@@ -138,18 +138,18 @@ describe('permission rules', () => {
   })
 })
 
-test("an MCP tool's name suits every provider, and falls under no other server's prefix", () => {
+test("an MCP tool's name suits every provider, and falls under no other server's prefix", async () => {
   const name = madeOf('a', '_', '__', '.', ' ', 'é', '🌍')
-  forAll(name, name, name, fc.boolean(), (server, other, own, taken) => {
+  await forAll(name, name, name, fc.boolean(), (server, other, own, taken) => {
     const offered = mcpToolName(server, own.repeat(3), taken)
     expect(offered).toMatch(/^[\w-]{1,64}$/)
     expect(offered.startsWith(mcpPrefix(other))).toBe(mcpPrefix(other) === mcpPrefix(server))
   })
 })
 
-test('imported names are safe as folders and after a slash, and differ in more than case', () => {
+test('imported names are safe as folders and after a slash, and differ in more than case', async () => {
   const wanted = madeOf('a', 'A', '.', '..', '/', '\\', ' ', '-', '\0', 'é', '𝒳', ':')
-  forAll(fc.array(wanted), (all) => {
+  await forAll(fc.array(wanted), (all) => {
     const names = new Names()
     const given = all.flatMap((it) => names.claim(it) ?? [])
     expect(new Set(given.map((it) => it.toLowerCase())).size).toBe(given.length)
@@ -173,16 +173,16 @@ test('a megabyte of backticks hides no import after it', () => {
   )
 })
 
-test('a code span hides an import, whatever shorter runs of backticks it holds', () => {
-  forAll(madeOf('a', ' @b ', ' ` ', ' `` '), (inner) => {
+test('a code span hides an import, whatever shorter runs of backticks it holds', async () => {
+  await forAll(madeOf('a', ' @b ', ' ` ', ' `` '), (inner) => {
     const span = `a \`\`\` ${inner} \`\`\``
     expect(replaceImports(`${span} @c`, (path) => path.toUpperCase())).toBe(`${span} @c\n\nC`)
   })
 })
 
-test("no arguments add a command to a skill's own", () => {
+test("no arguments add a command to a skill's own", async () => {
   const body = madeOf(' !`date`', '\n```!\nls\n```\n', ' $0 ', ' $ARGUMENTS ', '\n')
-  forAll(body, madeOf(' !`id`', '\n```!\nid\n```\n', '`', '"'), (text, given) => {
+  await forAll(body, madeOf(' !`id`', '\n```!\nid\n```\n', '`', '"'), (text, given) => {
     const call = { arguments: given, sessionId: 's', agentFolder: '/a' }
     const { commands } = expandSkill({ body: text, folder: '/s' }, call)
     expect(commands).toEqual([...new Set(text.match(/date|ls/g))])
@@ -190,20 +190,20 @@ test("no arguments add a command to a skill's own", () => {
   })
 })
 
-test('comments, trailing commas and line ends change nothing in JSON', () => {
+test('comments, trailing commas and line ends change nothing in JSON', async () => {
   const gap = fc.constantFrom('\n', '\r\n', ' // "a": [\n', ' /* } */ ')
-  forAll(fc.jsonValue({ maxDepth: 3 }), gap, (value, between) => {
+  await forAll(fc.jsonValue({ maxDepth: 3 }), gap, (value, between) => {
     const plain = JSON.stringify(value, null, 1)
     const loose = plain.replace(/\n(?= *[\]}])/g, ',\n').replaceAll('\n', between)
     expect(parseJson(loose)).toEqual({ value: JSON.parse(plain) })
   })
 })
 
-test("an imported agent's lists offer no tool that its own withheld, and keep those that they named", () => {
+test("an imported agent's lists offer no tool that its own withheld, and keep those that they named", async () => {
   const OURS = { Bash: 'bash', Read: 'read_file', mcp__a__x: 'mcp__a__x', mcp__a__y: 'mcp__a__y' }
   const names = [...Object.keys(OURS), 'mcp__a', 'Odd']
   const wanted = fc.option(fc.subarray([...names, 'Bash(ls)', '*']), { nil: undefined })
-  forAll(wanted, fc.subarray(names), (given, removed) => {
+  await forAll(wanted, fc.subarray(names), (given, removed) => {
     const { tools = [], disallowedTools = [] } = convertToolLists(given, removed, () => {})
     for (const [theirs, ours] of Object.entries(OURS)) {
       const covers = (list) => list.some((entry) => entry === '*' || theirs.startsWith(entry))

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { granting, restricting } from '../../src/definitions/claude-rules.ts'
 import { initProject } from '../../src/definitions/init.ts'
@@ -136,8 +136,8 @@ const awkward = fc.string({
   unit: fc.constantFrom('a', ' ', '\n', '"', "'", '\\', '$0', '$&', '$ARGUMENTS', ' !`id`'),
 })
 
-test('any arguments arrive as they were typed, whole or quoted', () => {
-  fc.assert(
+test('any arguments arrive as they were typed, whole or quoted', async () => {
+  await fc.assert(
     fc.property(fc.array(awkward, { minLength: 2, maxLength: 2 }), (words) => {
       const typed = words.map((word) => `"${word.replace(/["\\]/g, '\\$&')}"`).join(' ')
       expect(parseInvocation(`/go ${typed}\n`)).toEqual({ name: 'go', arguments: typed })
@@ -156,10 +156,10 @@ test('a path is no invocation', () => {
   expect(others.filter((message) => parseInvocation(message))).toEqual([])
 })
 
-test('a translated rule is valid, and an allow keeps its brackets', () => {
+test('a translated rule is valid, and an allow keeps its brackets', async () => {
   const name = fc.constantFrom('Bash', 'Read', 'Grep', 'Edit', 'WebFetch', 'Agent', 'mcp__a', 'Odd')
   const spec = fc.string({ unit: fc.constantFrom('a', '/', '..', '*', ')', 'domain:', ' ') })
-  fc.assert(
+  await fc.assert(
     fc.property(name, spec, (tool, rest) => {
       const rule = `${tool}(x${rest})`
       for (const ours of restricting(rule)) expect(parseRule(ours).text).toBe(ours)

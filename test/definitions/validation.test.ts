@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { Type } from 'typebox'
 import { expect, test } from 'vitest'
 import { parseJson } from '../../src/definitions/json.ts'
@@ -94,16 +94,16 @@ test('only a likely name is suggested', () => {
   expect(nearest('banana', ['model', 'base_url'])).toBeUndefined()
 })
 
-test('plain JSON parses as JSON.parse has it, and no text makes the parser throw', () => {
+test('plain JSON parses as JSON.parse has it, and no text makes the parser throw', async () => {
   const options = { seed: 1, numRuns: 300 }
-  fc.assert(
+  await fc.assert(
     fc.property(fc.json(), (text) => {
       expect(parseJson(text)).toEqual({ value: JSON.parse(text) })
     }),
     options,
   )
   const junk = fc.string({ unit: fc.constantFrom(...'{}[]:,"a1/*\\\n'.split('')) })
-  fc.assert(
+  await fc.assert(
     fc.property(junk, (text) => 'value' in parseJson(text)),
     options,
   )

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { Header, Pax } from 'tar'
 import { describe, expect, test } from 'vitest'
 import { unpack } from '../../src/hub/archive.ts'
@@ -19,28 +19,28 @@ function unlessRefused(read) {
 describe('references', () => {
   const numbers = fc.tuple(fc.nat(12), fc.nat(12), fc.nat(999_999_998))
 
-  test('a label is read back', () => {
+  test('a label is read back', async () => {
     const kind = fc.constantFrom('agents', 'skills', 'tools')
     const name = madeOf('a', 'B', '1', '.', '-', '_').map((it) => `x${it}`)
-    forAll(fc.record({ kind, name }), fc.option(numbers), (named, parts) => {
+    await forAll(fc.record({ kind, name }), fc.option(numbers), (named, parts) => {
       const version = parts?.join('.')
       expect(parseReference(labelOf(named, version))).toEqual({ ...named, version })
     })
   })
 
-  test('any other text is refused, or names one visible folder', () => {
+  test('any other text is refused, or names one visible folder', async () => {
     const kind = fc.constantFrom('agents/', 'constructor/', '')
     const rest = fc.array(fc.constantFrom('a', '.', '/', '\\', '@', '@1.0.0', '\n'), {
       maxLength: 4,
     })
-    forAll(kind, rest, (start, pieces) => {
+    await forAll(kind, rest, (start, pieces) => {
       const read = unlessRefused(() => parseReference(start + pieces.join('')))
       expect(read ? labelOf(read, read.version) : 'agents/a').toMatch(/^agents\/a[a.]*(@1.0.0)?$/)
     })
   })
 
-  test('versions are ordered by their numbers, and the next patch is the next number', () => {
-    forAll(numbers, numbers, (a, b) => {
+  test('versions are ordered by their numbers, and the next patch is the next number', async () => {
+    await forAll(numbers, numbers, (a, b) => {
       const order = highestFirst({ version: a.join('.') }, { version: b.join('.') })
       expect(Math.sign(order)).toBe(Math.sign(b[0] - a[0] || b[1] - a[1] || b[2] - a[2]))
       expect(nextPatch(a.join('.'))).toBe(a.with(2, a[2] + 1).join('.'))
@@ -65,10 +65,10 @@ describe('archives', () => {
   }
   const bytes = fc.uint8Array({ maxLength: 600, size: 'max' }).map((it) => Buffer.from(it))
 
-  test('files come out as they went in', () => {
+  test('files come out as they went in', async () => {
     const path = madeOf('a', ' ', 'é', '/b', '.c').map((it) => `x${it}.md`)
     const file = fc.record({ path, content: bytes, executable: fc.boolean() })
-    forAll(
+    await forAll(
       fc.uniqueArray(file, { selector: (it) => it.path, minLength: 1, maxLength: 3 }),
       (all) => {
         expect(unpack(gzipSync(tarOf(all)))).toEqual(all)
@@ -76,7 +76,7 @@ describe('archives', () => {
     )
   })
 
-  test('whatever a file is called, it is refused or can be written inside the folder', () => {
+  test('whatever a file is called, it is refused or can be written inside the folder', async () => {
     const piece = fc.constantFrom(
       'a',
       '/',
@@ -88,7 +88,7 @@ describe('archives', () => {
       'é'.repeat(130),
       'd/'.repeat(600),
     )
-    forAll(fc.array(piece, { minLength: 1, maxLength: 5 }), (pieces) => {
+    await forAll(fc.array(piece, { minLength: 1, maxLength: 5 }), (pieces) => {
       const archive = gzipSync(tarOf([{ path: pieces.join('') }]))
       for (const { path } of unlessRefused(() => unpack(archive)) ?? []) {
         expect(Buffer.byteLength(path)).toBeLessThan(1024)
@@ -100,15 +100,15 @@ describe('archives', () => {
     })
   })
 
-  test('an archive that is cut off within a file is refused', () => {
+  test('an archive that is cut off within a file is refused', async () => {
     const tar = tarOf([{ path: 'a', content: Buffer.alloc(2000, 'a') }])
-    forAll(fc.integer({ min: 3 * 512, max: 3 * 512 + 1999 }), (length) => {
+    await forAll(fc.integer({ min: 3 * 512, max: 3 * 512 + 1999 }), (length) => {
       expect(() => unpack(gzipSync(tar.subarray(0, length)))).toThrow('The package is refused')
     })
   })
 
-  test('any other bytes are refused', () => {
-    forAll(bytes, fc.boolean(), (noise, zipped) => {
+  test('any other bytes are refused', async () => {
+    await forAll(bytes, fc.boolean(), (noise, zipped) => {
       expect(() => unpack(zipped ? gzipSync(noise) : noise)).toThrow('The package is refused')
     })
   })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { completionOf } from '../../src/models/completion.ts'
 import { faultOf, retryAfterMs } from '../../src/models/fault.ts'
@@ -138,7 +138,7 @@ describe('error bodies', () => {
     expect(completionOf(200, empty, 'o').kind).toBe('reply')
   })
 
-  it('reads any JSON, wherever it stands, without throwing', () => {
+  it('reads any JSON, wherever it stands, without throwing', async () => {
     const property = fc.property(fc.jsonValue(), (x) => {
       const odd = { content: x, tool_calls: [x, { function: x }], reasoning_details: x }
       const bodies = [x, { error: x }, { choices: [x] }, { choices: [{ message: odd }], usage: x }]
@@ -149,7 +149,7 @@ describe('error bodies', () => {
         for (const read of [replyText, replyReasoning, replyCalls]) read(completion.reply)
       }
     })
-    fc.assert(property, { seed: 1 })
+    await fc.assert(property, { seed: 1 })
   })
 })
 

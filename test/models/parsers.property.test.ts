@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { faultOf, retryAfterMs } from '../../src/models/fault.ts'
 import { wellFormedJson } from '../../src/models/json.ts'
@@ -16,7 +16,7 @@ describe('streams', () => {
   const pieces = fc.array(madeOf('a', ' ', '\n', '{', '}', '"', 'data:', '[DONE]', 'ü', '🌍'))
   const STOP = { choices: [{ delta: {}, finish_reason: 'stop' }] }
 
-  test('a reply is its deltas in a row, however they are framed and the bytes are split', () => {
+  test('a reply is its deltas in a row, however they are framed and the bytes are split', async () => {
     const framing = fc.record({
       indent: fc.constantFrom(0, 1),
       field: fc.constantFrom('data: ', 'data:'),
@@ -24,7 +24,7 @@ describe('streams', () => {
       lineEnd: fc.constantFrom('\n', '\r\n'),
     })
     const calls = fc.array(pieces, { maxLength: 3 })
-    forAll(pieces, pieces, calls, framing, cuts, (thought, said, called, frame, places) => {
+    await forAll(pieces, pieces, calls, framing, cuts, (thought, said, called, frame, places) => {
       const call = (index, fields) => ({ tool_calls: [{ index, function: fields }] })
       const interleaved = called
         .flatMap((args, index) => args.map((text, turn) => ({ index, text, turn })))
@@ -49,9 +49,9 @@ describe('streams', () => {
     })
   })
 
-  test('any text comes to the same reply or fault, wherever it is split', () => {
+  test('any text comes to the same reply or fault, wherever it is split', async () => {
     const noise = madeOf('data:', 'error:', '\n', '\r', '{', '[', 'null', '[DONE]', 'é', ':')
-    forAll(noise, noise, cuts, (before, after, places) => {
+    await forAll(noise, noise, cuts, (before, after, places) => {
       const bytes = Buffer.from(`${before}\ndata: ${JSON.stringify(STOP)}\n${after}`)
       expect(read(inPieces(bytes, places))).toEqual(read([bytes]))
     })
@@ -63,24 +63,24 @@ describe('streams', () => {
   })
 })
 
-test('leading blocks of thought are reasoning, and all after them is the answer', () => {
+test('leading blocks of thought are reasoning, and all after them is the answer', async () => {
   const thoughts = fc.array(madeOf('a', '<', '<think>', 'b c').map((it) => `x${it}`))
   const tag = fc.constantFrom('think', 'thinking', 'thought')
-  forAll(tag, thoughts, madeOf('a', '\n', '<think>', '</think>'), (name, all, rest) => {
+  await forAll(tag, thoughts, madeOf('a', '\n', '<think>', '</think>'), (name, all, rest) => {
     const content = `${all.map((it) => `<${name}>\n${it}</${name}>\n`).join('')}So${rest}`
     const reply = { origin: 'o', message: { content } }
     expect([replyReasoning(reply), replyText(reply)]).toEqual([all.join('\n\n'), `So${rest}`])
   })
 })
 
-test('JSON for a provider changes lone surrogates as UTF-8 would, and nothing else', () => {
-  forAll(madeOf('\\', 'u', 'ud83c', '\ud83c', '\udf0d', '"'), (text) => {
+test('JSON for a provider changes lone surrogates as UTF-8 would, and nothing else', async () => {
+  await forAll(madeOf('\\', 'u', 'ud83c', '\ud83c', '\udf0d', '"'), (text) => {
     expect(JSON.parse(wellFormedJson(text))).toBe(Buffer.from(text).toString())
   })
 })
 
 describe('faults', () => {
-  test('the window that an overflow states is read, in any case and with separators', () => {
+  test('the window that an overflow states is read, in any case and with separators', async () => {
     const wording = fc.constantFrom(
       (limit, sent) => `This model's maximum context length is ${limit} tokens. You sent ${sent}.`,
       (limit, sent) => `prompt is too long: ${sent} tokens > ${limit} maximum`,
@@ -88,7 +88,7 @@ describe('faults', () => {
       (limit, sent) => `Input of ${sent} tokens exceeds the ${limit} token context window`,
     )
     const window = fc.integer({ min: 256, max: 10_000_000 })
-    forAll(wording, window, fc.nat(99_999), fc.boolean(), (say, limit, excess, ornate) => {
+    await forAll(wording, window, fc.nat(99_999), fc.boolean(), (say, limit, excess, ornate) => {
       const figure = (count) => (ornate ? count.toLocaleString('en') : count)
       const words = say(figure(limit), figure(limit + excess + 1))
       const error = { message: ornate ? words.toUpperCase() : words }
@@ -102,9 +102,9 @@ describe('faults', () => {
     expect(faultOf(400, { error })).toMatchObject({ fault: 'overflow' })
   })
 
-  test('the three ways to ask for a wait agree, and none gets more than a day', () => {
+  test('the three ways to ask for a wait agree, and none gets more than a day', async () => {
     const now = Date.UTC(2026, 0, 1)
-    forAll(fc.integer({ min: -100, max: 200_000 }), (seconds) => {
+    await forAll(fc.integer({ min: -100, max: 200_000 }), (seconds) => {
       const waits = [
         ['retry-after', String(seconds)],
         ['retry-after', new Date(now + seconds * 1000).toUTCString()],
@@ -115,9 +115,9 @@ describe('faults', () => {
     })
   })
 
-  test('any other Retry-After is ignored, or is a wait that a timer can hold', () => {
+  test('any other Retry-After is ignored, or is a wait that a timer can hold', async () => {
     const noise = madeOf('1', '-', '.', 'e', ' ', 'Infinity', 'Jan', ',')
-    forAll(noise, noise, (after, ms) => {
+    await forAll(noise, noise, (after, ms) => {
       const headers = new Map(Object.entries({ 'retry-after': after, 'retry-after-ms': ms }))
       const wait = retryAfterMs(headers, 0) ?? 1
       expect(Number.isInteger(wait) && wait >= 1 && wait <= 86_400_000).toBe(true)

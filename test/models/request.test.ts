@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { type Message, originOf } from '../../src/models/message.ts'
 import { type RequestOptions, RequestWriter } from '../../src/models/request.ts'
@@ -175,7 +175,7 @@ describe('bytes', () => {
       ...users,
     ])
 
-  it('always extends the last request, is accepted, and is what a replay would send', () => {
+  it('always extends the last request, is accepted, and is what a replay would send', async () => {
     const property = fc.property(fc.array(iteration), (iterations) => {
       const messages = [user('Go')]
       const writer = writerOf(messages)
@@ -192,6 +192,6 @@ describe('bytes', () => {
         expect(textOf(writerOf(JSON.parse(JSON.stringify(messages)) as Message[]))).toBe(now)
       }
     })
-    fc.assert(property, { seed: 1 })
+    await fc.assert(property, { seed: 1 })
   })
 })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { replyCalls, replyReasoning, replyText } from '../../src/models/message.ts'
 import { type OnText, ReplyStream } from '../../src/models/stream.ts'
@@ -16,7 +16,7 @@ function read(pieces: (string | Buffer)[], onText?: OnText) {
 
 const replyFrom = (...deltas: object[]) => replyOf(read([...deltas.map(delta), STOP]))
 
-it('reads the same reply wherever the bytes are split', () => {
+it('reads the same reply wherever the bytes are split', async () => {
   const bytes = Buffer.from(
     [
       ': keep-alive\n\n',
@@ -36,7 +36,7 @@ it('reads the same reply wherever the bytes are split', () => {
       usage: { input: 5, output: 2, cache: 0 },
     })
   })
-  fc.assert(property, { seed: 1 })
+  await fc.assert(property, { seed: 1 })
 })
 
 it.each([

@@ -2,7 +2,7 @@
 // arguments, a shell and a few launchers.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { chmodSync, readFileSync } from 'node:fs'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { type Options, world } from './world.ts'
 
@@ -111,7 +111,7 @@ test.each<[string, Options, (call: string) => boolean]>([
     { allow: ['bash'], deny: ['bash(git push *)'] },
     (call) => /^git (-C dir )?push\b/.test(call),
   ],
-])('a line that is let through runs %s', (_, options, isForbidden) => {
+])('a line that is let through runs %s', async (_, options, isForbidden) => {
   const { at, file, link, bash } = world()
   for (const stub of ['git', 'evil']) {
     file(
@@ -138,7 +138,7 @@ test.each<[string, Options, (call: string) => boolean]>([
 
   expect(run('git push').filter(isForbidden)).toEqual(['git push'])
   let ran = 0
-  fc.assert(
+  await fc.assert(
     fc.property(lines, (line) => {
       if (bash(line, options).verdict !== 'allow') return
       ran++

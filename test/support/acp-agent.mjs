@@ -87,6 +87,12 @@ function verbs({ sessionId, prompt }, client) {
         size: 1000,
         cost: { amount: Number(amount), currency: 'USD' },
       }),
+    /** Reports two model calls: its own, and a sub-agent's. */
+    async tokens() {
+      const usage = { totalTokens: 100, outputTokens: 30, cachedReadTokens: 20 }
+      await update({ sessionUpdate: 'token_usage', usage })
+      await update({ sessionUpdate: 'token_usage', usage: { totalTokens: 7 } }, 'child')
+    },
     /** Starts a process that would outlive it. */
     child: () => log('child', { pid: spawn('sleep', ['600'], { stdio: 'ignore' }).pid }),
     /** Never goes on, even when its input ends. With a file's name, only while that is not there. */

@@ -1,12 +1,14 @@
 // The crash sweep. A scenario is run once to count its commits, and then again for each commit N:
 // crashed before N, crashed after N, and with the power cut after N; each of these also with a
 // second crash during the recovery. `npm test` runs a seeded sample, `npm run test:sweep` all.
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { startApp, type App, type AppOptions } from './app.ts'
 import { onCluster } from './cluster.ts'
 import type { Fault } from './faulty-db.ts'
 
+/** How commits are grouped varies from run to run, so only this share of them always happens. */
+const SURELY_MADE = 0.7
 const SAMPLE = 6
 /** PostgreSQL's power cannot be cut from here. */
 const WHENS: Fault['when'][] = onCluster ? ['before', 'after'] : ['before', 'after', 'power']
@@ -20,7 +22,7 @@ export interface Scenario {
   commits: number
 }
 
-export function sweep(name: string, scenario: Scenario) {
+export async function sweep(name: string, scenario: Scenario) {
   const cases = Array.from({ length: scenario.commits }, (_, index) => index + 1).flatMap(
     (commit) =>
       WHENS.flatMap((when, turn): Fault[][] => {
@@ -31,16 +33,17 @@ export function sweep(name: string, scenario: Scenario) {
         return [[{ commit, when }], [{ commit, when }, second]]
       }),
   )
-  const sample = fc.subarray(cases, { minLength: SAMPLE, maxLength: SAMPLE })
+  const reached = cases.filter(([first]) => first.commit <= scenario.commits * SURELY_MADE)
+  const sample = fc.subarray(reached, { minLength: SAMPLE, maxLength: SAMPLE })
   const chosen =
-    import.meta.env.MODE === 'sweep' ? cases : fc.sample(sample, { seed: 1, numRuns: 1 })[0]
+    import.meta.env.MODE === 'sweep' ? cases : (await fc.sample(sample, { seed: 1, numRuns: 1 }))[0]
 
   describe(`${name}, swept`, () => {
     test('without a crash, it makes about as many commits as are swept', async () => {
       const app = await startApp({ ...scenario.options(), faults: [] })
       await scenario.play(app, [])
       expect(app.db().commits).toBeLessThanOrEqual(scenario.commits)
-      expect(app.db().commits).toBeGreaterThanOrEqual(scenario.commits * 0.7)
+      expect(app.db().commits).toBeGreaterThanOrEqual(scenario.commits * SURELY_MADE)
     })
 
     for (const faults of chosen) {

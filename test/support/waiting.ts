@@ -4,8 +4,7 @@ import { vi } from 'vitest'
 
 /** A promise that the test resolves, to hold a model's answer back, say. */
 export function gate<T = void>() {
-  let open!: (value: T) => void
-  const opened = new Promise<T>((resolve) => (open = resolve))
+  const { promise: opened, resolve: open } = Promise.withResolvers<T>()
   return { open, opened }
 }
 

@@ -21,7 +21,7 @@ function expectPaidAtMostOnce(app: App, result: string, to: string) {
   expect(possible).toContain(app.read('payments'))
 }
 
-sweep('an approval and a denial', {
+await sweep('an approval and a denial', {
   commits: 13,
   options: () => ({
     settings: ASK_TO_PAY,
@@ -44,7 +44,7 @@ sweep('an approval and a denial', {
   },
 })
 
-sweep('two questions', {
+await sweep('two questions', {
   commits: 14,
   options: () => ({
     script: thenDone(
@@ -59,7 +59,7 @@ sweep('two questions', {
   },
 })
 
-sweep('a call between two hooks', {
+await sweep('a call between two hooks', {
   commits: 8,
   options: () => ({
     settings: {

@@ -6,7 +6,7 @@ import { sweep } from '../support/sweep.ts'
 
 const lead = turns(call('channel', { command: 'task create', title: 'Later' }), '<@cy> over to you')
 
-sweep('a message in a channel, whose reply wakes a second agent', {
+await sweep('a message in a channel, whose reply wakes a second agent', {
   commits: 14,
   options: () => ({
     agents: { bo: {}, cy: {} },

@@ -14,7 +14,7 @@ import { eventually } from '../support/waiting.ts'
 
 const MEMORY = '.khabot/memory/agents/worker'
 
-sweep('a compaction in two chunks, with memory extraction', {
+await sweep('a compaction in two chunks, with memory extraction', {
   commits: 18,
   options() {
     let asked = 0
@@ -50,7 +50,7 @@ sweep('a compaction in two chunks, with memory extraction', {
 
 const FACTS = Array.from({ length: 30 }, (_, n) => `- Fact ${n}`)
 
-sweep('a memory export, with a model that answers differently each time', {
+await sweep('a memory export, with a model that answers differently each time', {
   commits: 9,
   options() {
     let asked = 0

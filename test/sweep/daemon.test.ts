@@ -7,7 +7,7 @@ import { sweep } from '../support/sweep.ts'
 
 let clock: FakeClock
 
-sweep('a slot, a trigger, an alert and a recovery', {
+await sweep('a slot, a trigger, an alert and a recovery', {
   commits: 32,
   options: () => ({
     clock: (clock = new FakeClock('2027-01-04T12:00:30Z')),

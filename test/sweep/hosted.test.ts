@@ -24,7 +24,7 @@ async function play(app: App) {
   expect(received(app).filter(({ pid }) => isRunning(pid))).toEqual([])
 }
 
-sweep('a hosted turn with an approval', {
+await sweep('a hosted turn with an approval', {
   commits: 12,
   options: () => ({ agents: { worker: { provider: scripted() } } }),
   play,

@@ -6,7 +6,7 @@ import { eventually } from '../support/waiting.ts'
 
 let clock: FakeClock
 
-sweep('retention of a task and a tick', {
+await sweep('retention of a task and a tick', {
   commits: 34,
   options: () => ({
     clock: (clock = new FakeClock()),

@@ -8,7 +8,7 @@ const PAY = `async (_, { workspace }) => {
   return 'Paid.'
 }`
 
-sweep('a task with a tool of each replay policy', {
+await sweep('a task with a tool of each replay policy', {
   commits: 15,
   options: () => ({
     settings: { permissions: { allow: ['bash'] } },
@@ -45,7 +45,7 @@ sweep('a task with a tool of each replay policy', {
   },
 })
 
-sweep('two messages to one chat', {
+await sweep('two messages to one chat', {
   commits: 12,
   options: () => ({
     files: { notes: 'text' },

@@ -16,7 +16,7 @@ function spareCalls(faults: Fault[], runs: number) {
   return runs * faults.reduce((sum, { when }) => sum + (when === 'power' ? 2 : 1), 0)
 }
 
-sweep('two sub-agents at once', {
+await sweep('two sub-agents at once', {
   commits: 19,
   options: () =>
     cast({
@@ -38,7 +38,7 @@ sweep('two sub-agents at once', {
   },
 })
 
-sweep('a subscription to a task that asks a question', {
+await sweep('a subscription to a task that asks a question', {
   commits: 25,
   options: () =>
     cast({
@@ -60,7 +60,7 @@ sweep('a subscription to a task that asks a question', {
   },
 })
 
-sweep('a question to an agent, which sends a message back', {
+await sweep('a question to an agent, which sends a message back', {
   commits: 21,
   options: () =>
     cast({
@@ -76,7 +76,7 @@ sweep('a question to an agent, which sends a message back', {
   },
 })
 
-sweep('a signal before its wait, and one after', {
+await sweep('a signal before its wait, and one after', {
   commits: 19,
   options: () =>
     cast({

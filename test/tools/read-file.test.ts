@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { appendFileSync, truncateSync } from 'node:fs'
 import { homedir } from 'node:os'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readFile } from '../../src/tools/files/read-file.ts'
 import { sandbox } from './sandbox.ts'
@@ -19,7 +19,7 @@ test('following the advice on how to read on gives the whole file', async () => 
   const line = fc.oneof(fc.constantFrom('', 'é😀', 'a\r'), fc.constant('x'.repeat(MB / 2 - 1)))
   const file = fc.array(line, { minLength: 2, maxLength: 8 }).map((lines) => lines.join('\n'))
   await fc.assert(
-    fc.asyncProperty(file, fc.integer({ min: 1, max: 4 }), async (content, limit) => {
+    fc.property(file, fc.integer({ min: 1, max: 4 }), async (content, limit) => {
       box.write('f', content)
       let whole = ''
       for (let offset = 1; offset > 0;) {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import * as fs from 'node:fs'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Secrets } from '../../src/policy/secrets.ts'
 import { editFile } from '../../src/tools/files/edit-file.ts'
@@ -33,7 +33,7 @@ test('an edit changes no byte outside its match', async () => {
   const box = sandbox()
   const text = fc.string({ unit: fc.constantFrom('a', 'é', '😀', '\n', '\r\n', ' ') })
   await fc.assert(
-    fc.asyncProperty(text, text, text, async (before, inner, after) => {
+    fc.property(text, text, text, async (before, inner, after) => {
       box.write('f', `${before}<${inner}>${after}`)
       await box.run(editFile, edit(`<${inner}>`, `[${inner.replaceAll('\r', '')}]`))
       expect(box.read('f')).toBe(`${before}[${inner}]${after}`)

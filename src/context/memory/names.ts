@@ -23,14 +23,12 @@ export function folderOf({ agent, scope }: Owner): string {
 
 /** The topics that a folder's files stand for, in an order that no locale changes. */
 export function topicsOf(fileNames: string[]): string[] {
-  return (
-    fileNames
-      .filter((name) => /^[^.].*\.md$/.test(name))
-      .map((name) => name.slice(0, -'.md'.length))
-      // Where case is ignored, `memory.md` is the main file under another name.
-      .filter((topic) => topic.toUpperCase() !== MAIN)
-      .sort()
-  )
+  return fileNames
+    .filter((name) => /^[^.].*\.md$/.test(name))
+    .map((name) => name.slice(0, -'.md'.length))
+    // Where case is ignored, `memory.md` is the main file under another name.
+    .filter((topic) => topic.toUpperCase() !== MAIN)
+    .sort()
 }
 
 /** The existing topic that `name` means, however it is spelled, else a safe new one. */

@@ -83,7 +83,7 @@ export class AcpClient {
     const agent = await this.#connection.agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
       clientInfo: { name: brand.command, version },
-      clientCapabilities: { session: { compaction: {} }, subagents: {} },
+      clientCapabilities: { session: { compaction: {}, tokenUsage: {} }, subagents: {} },
     })
     if (agent.protocolVersion !== PROTOCOL_VERSION) {
       throw new Error(`it speaks version ${agent.protocolVersion}, not ${PROTOCOL_VERSION}`)

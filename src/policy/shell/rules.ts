@@ -39,10 +39,7 @@ export class ShellRules {
     this.size = rules.length
     this.#patterns = rules.map(compile)
     for (const pattern of this.#patterns) {
-      this.#byProgram.set(pattern.program, [
-        ...(this.#byProgram.get(pattern.program) ?? []),
-        pattern,
-      ])
+      this.#byProgram.getOrInsert(pattern.program, []).push(pattern)
       if (pattern.reach === Infinity)
         this.#exact.set(pattern.rule.pattern.replaceAll('\\*', '*'), pattern.rule)
     }

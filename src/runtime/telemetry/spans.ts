@@ -17,11 +17,7 @@ import {
   envDetector,
   resourceFromAttributes,
 } from '@opentelemetry/resources'
-import {
-  BasicTracerProvider,
-  BatchSpanProcessor,
-  type SpanExporter,
-} from '@opentelemetry/sdk-trace-base'
+import { BatchSpanProcessor, TracerProvider, type SpanExporter } from '@opentelemetry/sdk-trace'
 import { brand, version } from '../../definitions/brand.ts'
 import type { Outcome, Run, StepRecord } from '../../engine/records.ts'
 import { givenTo } from '../../steps/given.ts'
@@ -43,7 +39,7 @@ function idsOf(runId: string, seq = 0) {
 
 export class Spans {
   readonly #runtime: Runtime
-  readonly #provider: BasicTracerProvider
+  readonly #provider: TracerProvider
   readonly #tracer: Tracer
   /** What the SDK is given when it asks for new ids. */
   #next = idsOf('')
@@ -66,7 +62,7 @@ export class Spans {
 
   private constructor(runtime: Runtime, exporter: SpanExporter) {
     this.#runtime = runtime
-    this.#provider = new BasicTracerProvider({
+    this.#provider = new TracerProvider({
       resource: defaultResource()
         .merge(resourceFromAttributes({ 'service.name': OWN, 'service.version': version }))
         .merge(detectResources({ detectors: [envDetector] })),
@@ -74,7 +70,7 @@ export class Spans {
         generateTraceId: () => this.#next.traceId,
         generateSpanId: () => this.#next.spanId,
       },
-      spanProcessors: [new BatchSpanProcessor(exporter)],
+      spanProcessors: [new BatchSpanProcessor({ exporter })],
     })
     this.#tracer = this.#provider.getTracer(OWN, version)
   }

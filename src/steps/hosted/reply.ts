@@ -3,6 +3,7 @@ import { append } from '../../context/entries.ts'
 import { BYTES_PER_TOKEN } from '../../context/tokens.ts'
 import { next, type Effect } from '../../engine/workflow.ts'
 import type { PromptResponse } from '../../models/acp/client.ts'
+import { fieldsOf } from '../../models/json.ts'
 import { addUsage, counts } from '../charge.ts'
 import { conclude } from '../conclude.ts'
 import { closeWith, type Frame, type Next } from '../frame.ts'
@@ -10,6 +11,7 @@ import { allowancesOf } from '../limits.ts'
 import { failure, type AgentState, type Allowance, type Ending, type TokenUsage } from '../state.ts'
 import { remember } from './connect.ts'
 import type { Host, Turn } from './host.ts'
+import { addTokens } from './tokens.ts'
 
 export async function afterTurn(
   frame: Frame,
@@ -88,11 +90,9 @@ function endingOf(
 function usageOf({ charged }: Host, { view, chars, response }: Turn): TokenUsage {
   // A total that has fallen has started again.
   const cost = view.cost === undefined ? null : view.cost - (view.cost < charged ? 0 : charged)
-  const { totalTokens, outputTokens: output, cachedReadTokens } = response?.usage ?? {}
-  if (typeof totalTokens === 'number' && typeof output === 'number') {
-    // Providers differ on whether their input includes what was cached. The total does.
-    return { input: totalTokens - output, output, cache: Number(cachedReadTokens) || 0, cost }
-  }
+  // A provider on an earlier draft of the protocol gives one count, with its response.
+  const counted = view.tokens ?? addTokens(undefined, fieldsOf(response).usage)
+  if (counted) return { ...counted, cost }
   const tokens = (length: number) => Math.ceil(length / BYTES_PER_TOKEN)
   return {
     input: tokens(chars),

@@ -5,6 +5,7 @@ import type { NewEvent } from '../../engine/events.ts'
 import { fieldsOf, listOf, stringOf, type Fields } from '../../models/json.ts'
 import { withoutLastWord } from '../../policy/secrets.ts'
 import { pathsOf } from './paths.ts'
+import { addTokens, type Tokens } from './tokens.ts'
 
 const KINDS = new Map([
   ...['read', 'edit', 'search', 'execute', 'fetch', 'agent'].map((it) => [it, it] as const),
@@ -32,6 +33,8 @@ export class TurnView {
   compacted = false
   /** The provider's running total, if it gives one. */
   cost: number | undefined
+  /** What its model calls have used, with those of its sub-agents, if it reports each. */
+  tokens: Tokens | undefined
   readonly #key: string
   readonly #sessionId: string
   readonly #redact: (text: string) => string
@@ -65,6 +68,7 @@ export class TurnView {
     const kind = update.sessionUpdate
     if (kind === 'tool_call' || kind === 'tool_call_update') this.call(sessionId, update)
     else if (kind === 'subagent_update') this.#subagent(sessionId, update)
+    else if (kind === 'token_usage') this.tokens = addTokens(this.tokens, update.usage)
     // A sub-agent's words, plan and window are its own.
     else if (sessionId !== this.#sessionId || parentCallOf(update)) return
     else if (kind === 'agent_message_chunk') this.#write('answer', update)

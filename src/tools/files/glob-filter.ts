@@ -104,7 +104,7 @@ function withGaps(pieces: string[], gap: string, label: string): string {
 function tokenSource(token: string): string {
   if (token === '?') return '[^/]'
   if (/^\[.+\]$/s.test(token)) return `(?!/)${token.replace(/^\[!/, '[^')}`
-  return token.replace(/^\\(?=.)/s, '').replace(/[$()*+.?[\\\]^{|}]/, '\\$&')
+  return RegExp.escape(token.replace(/^\\(?=.)/s, ''))
 }
 
 function excluding(pattern: string): string {

@@ -55,9 +55,8 @@ export const grep = defineTool({
       if (!current.shown) return true
       const isResult = mode !== 'lines' || /^\d+:/.test(detail ?? '')
       if (isResult && ++results > MAX_RESULTS) return false
-      const details = found.get(path) ?? []
+      const details = found.getOrInsert(path, [])
       if (detail !== undefined) details.push(detail)
-      found.set(path, details)
       return true
     })
 

@@ -20,9 +20,7 @@ export function keepLineEnds(text: string, original: string, usual: string): str
   const endsByLine = new Map<string | undefined, (string | undefined)[]>()
   // From the bottom up, so that `pop` hands out the ends of equal lines from the top down.
   for (let index = parts.length - 3; index >= 0; index -= 2) {
-    const ends = endsByLine.get(parts[index]) ?? []
-    ends.push(parts[index + 1])
-    endsByLine.set(parts[index], ends)
+    endsByLine.getOrInsert(parts[index], []).push(parts[index + 1])
   }
   const lines = text.split(/\r?\n/)
   const last = lines.pop() ?? ''

@@ -66,6 +66,5 @@ async function decode({ bytes, contentType }: Download, mayBeHtml: boolean): Pro
     transportLayerEncodingLabel: declared ?? (mayBeHtml ? undefined : 'utf-8'),
     defaultEncoding: 'utf-8',
   })
-  // Without `stream`, Node 20 reads windows-1252 as Latin-1 and loses its quotes and dashes.
-  return new TextDecoder(encoding).decode(bytes, { stream: true })
+  return new TextDecoder(encoding).decode(bytes)
 }

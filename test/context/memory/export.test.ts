@@ -1,6 +1,6 @@
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Memory } from '../../../src/context/memory/memory.ts'
 import { facts, onDisk, page, project, Table } from './fixtures.ts'
@@ -120,7 +120,7 @@ const rounds = fc.array(fc.record({ answers, writesLeft: fc.nat(4), append: fc.b
 
 test('no line is lost, reworded or doubled, wherever a crash falls and whatever is answered', () =>
   fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.record({ main: markdown, topic: markdown, end: fc.constantFrom('\n', '\r\n'), rounds }),
       fc.integer({ min: 1, max: 20 }),
       async (given, maxLines) => {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { modeOf } from '../../../src/definitions/agent.ts'
 import { replaceImports } from '../../../src/definitions/import/instructions.ts'
@@ -155,9 +155,9 @@ test('no import or link is followed out of the folder', () => {
   )
 })
 
-test('only imports outside code are read, and no other text changes', () => {
+test('only imports outside code are read, and no other text changes', async () => {
   const code = ['`a @no`', '`` ` @no ``', '```\n@no\n~~~\n```', '````\n```\n@no\n````', 'me@no']
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...code, '', '@yes', '- see @yes, then')), (lines) => {
       const asked: string[] = []
       const text = lines.join('\n')

@@ -1,5 +1,5 @@
 // Staying inside the window: the prefix, long results, masks, compactions and refusals.
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { FakeClock } from '../../support/clock.ts'
 import { call, calls, turns, type Answer, type Request } from '../../support/model-server.ts'
@@ -87,7 +87,7 @@ describe('the prefix', () => {
       id: fc.constantFrom(undefined, '', 'same'),
       also: fc.constantFrom('', '', 'message', 'cancel', 'sleep', 'ask', 'overflow', 'compact'),
     })
-    const plays = fc.sample(fc.array(move, { minLength: 8, maxLength: 12 }), {
+    const plays = await fc.sample(fc.array(move, { minLength: 8, maxLength: 12 }), {
       seed: 4,
       numRuns: 6,
     })

@@ -116,6 +116,12 @@ describe('a hosted turn', () => {
     expect(received(app, 'new')).toHaveLength(3)
   })
 
+  test("the tokens of each model call are added up, a sub-agent's too", async () => {
+    const app = await hosting()
+    const { tokenUsage } = await app.task('[[tokens]] [[tokens]] [[say Hi]]')
+    expect(tokenUsage).toMatchObject({ input: 154, output: 60, cache: 40 })
+  })
+
   test('a cost cap counts what the provider reports, and fails without it', async () => {
     const app = await hosting()
     const budget = { maxCost: 1 }

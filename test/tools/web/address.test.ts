@@ -1,5 +1,5 @@
 // Pure functions only: nothing here makes a connection.
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { isPublic } from '../../../src/tools/web/address.ts'
 import { proxyFor } from '../../../src/tools/web/proxy.ts'
@@ -20,9 +20,9 @@ test('their neighbours are public', () => {
   expect(open.filter(isPublic)).toEqual(open)
 })
 
-test('a mapped or NAT64 address is as public as the one that it carries', () => {
+test('a mapped or NAT64 address is as public as the one that it carries', async () => {
   const carriers = fc.constantFrom('::ffff:', '64:ff9b::')
-  fc.assert(
+  await fc.assert(
     fc.property(fc.ipV4(), carriers, (ip, prefix) => isPublic(prefix + ip) === isPublic(ip)),
     { seed: 1, numRuns: 1000 },
   )
