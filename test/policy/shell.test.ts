@@ -229,6 +229,36 @@ describe('with bash allowed', () => {
     expectAll(['allow'], { allow: ['bash', ...suggested] }, computed)
   })
 
+  test('a variable stands for its value only if the line can give it no other', () => {
+    const uncertain = lines`
+      HOME=build npm test; echo >> "$HOME/.bashrc"
+      (HOME=build); echo >> "$HOME/.bashrc"
+      f=log & echo > "$f/x"
+      f=log | echo > "$f/x"
+      [ -z "$OUT" ] && OUT=log; echo > "$OUT"
+      f=.; f+=./outside; echo > "$f"
+      f=log; for i in 1 2; do echo > "$f"; f=../outside; done
+      f=log; for i in 1 2; do echo > "$f"; cd ..; done
+      f=log; w() { echo > "$f"; }; f=../outside; w
+      f=log; source ./env.sh; echo > "$f"
+      f=log; eval "$(tool env)"; echo > "$f"
+      f=log; unset f; echo > "$f/x"
+      f=log; sh -c 'echo > "$f/x"'
+      f='.e*'; echo > $f
+    `
+    expectAll(['ask'], { allow: ['bash'] }, uncertain)
+    const certain = lines`
+      dir=build && for i in 1 2; do echo >> "$dir/log"; done
+      source .venv/bin/activate; f=log; pytest > $f
+    `
+    expectAll(['allow'], { allow: ['bash'] }, certain)
+  })
+
+  test('a name that unset evaluates is seen in any place', () => {
+    const names = ["unset 'a[$(rm x)]'", "unset b 'a[$(rm x)]'"]
+    expectAll(['ask'], { allow: ['bash(unset *)'] }, names)
+  })
+
   test('a computed redirect does not get round a rule about files', () => {
     const allow = ['bash', 'edit_file']
     expectAll(['ask'], { allow, deny: ['edit_file(*.lock)'] }, computed)

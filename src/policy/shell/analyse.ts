@@ -38,6 +38,8 @@ export interface FileUse {
   paths: string[]
   /** The same with the values that the line gave its variables. */
   likely: string[]
+  /** Those values cannot be any others. */
+  certain: boolean
 }
 
 export interface Analysis {
@@ -65,6 +67,8 @@ class Walk {
   readonly #variables = new Variables()
   /** Where each word came from, to read it again with likely values for its variables. */
   readonly #nodes = new Map<Word, WordNode | Assignment>()
+  /** The commands that the line's own shell comes to, whatever happens before them. */
+  readonly #unconditional = new Set<SyntaxNode | undefined>()
   #folders: Folders
   #source = ''
   #launcher: Command['launcher']
@@ -90,6 +94,10 @@ class Walk {
       found.failure ??= 'it writes through a descriptor that it moved'
     found.doubts.push(...this.#variables.doubts())
     found.changes.push(...this.#variables.environment)
+    for (const use of found.files) {
+      const node = this.#nodes.get(use.word)
+      use.certain &&= found.doubts.length === 0 && !!node && this.#variables.isConstant(node)
+    }
     return found
   }
 
@@ -101,7 +109,12 @@ class Walk {
     }
     const outer = this.#source
     this.#source = text
-    this.#visit(parse(text))
+    const script = parse(text)
+    for (const { command, background } of this.#launcher ? [] : script.commands) {
+      const first = command.type === 'AndOr' ? command.commands[0] : command
+      if (!background) this.#unconditional.add(first)
+    }
+    this.#visit(script)
     this.#source = outer
   }
 
@@ -165,7 +178,10 @@ class Walk {
     const first = this.#found.files.length
     walk()
     if (this.#folders.every((folder) => before.includes(folder))) return
-    for (const use of this.#found.files.slice(first)) use.paths.push(...pathsOf(use.word, ANYWHERE))
+    for (const use of this.#found.files.slice(first)) {
+      use.paths.push(...pathsOf(use.word, ANYWHERE))
+      use.certain = false
+    }
     this.#folders = either(this.#folders, ANYWHERE)
   }
 
@@ -201,9 +217,11 @@ class Walk {
     if (effect.writes) this.#use('write', word, true)
   }
 
-  #command({ name, prefix, args }: CommandNode): void {
+  #command(node: CommandNode): void {
+    const { name, prefix, args } = node
     const variables = prefix.filter((item) => item.type === 'Assignment').map(this.#word)
-    if (!name) return variables.forEach((variable) => this.#variables.assign(variable))
+    const certain = this.#unconditional.has(node)
+    if (!name) return variables.forEach((variable) => this.#variables.assign(variable, certain))
     // `IFS= read` is how reading a line is spelled, and changes nothing else.
     const passed = variables.filter(
       ({ value }) => name.text !== 'read' || !value.startsWith('IFS='),
@@ -263,6 +281,8 @@ class Walk {
     const likely = node
       ? this.#variables.readingsOf(node).flatMap((reading) => pathsOf(reading, this.#folders))
       : []
-    this.#found.files.push({ kind, word, redirect, paths: pathsOf(word, this.#folders), likely })
+    const paths = pathsOf(word, this.#folders)
+    // Another shell does not see this one's variables.
+    this.#found.files.push({ kind, word, redirect, paths, likely, certain: !this.#launcher })
   }
 }

@@ -94,13 +94,13 @@ function omissions(
   ]
 }
 
-/** A target that the line itself has given a value is judged by that. Any other may be anywhere. */
+/** A target that the line itself has fixed is judged by its value. Any other may be anywhere. */
 function computedWrites(line: string, analysis: Analysis, { rules, files }: Setting): Decision[] {
   if (rules.allow.bare(WRITING_TOOLS)) return []
   return analysis.files
     .filter((use) => use.kind === 'write' && isComputed(use))
     .flatMap((use) =>
-      use.likely.length === 0 || use.likely.some(hasHole)
+      !use.certain || use.likely.length === 0 || use.likely.some(hasHole)
         ? unlisted(unforeseen(use), [exactRule(line)])
         : use.likely.map((path) => files.decide('write', path)),
     )

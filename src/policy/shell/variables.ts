@@ -15,6 +15,9 @@ const ENVIRONMENT = /^[^a-z]*$|_proxy$|^npm_/
 const OPERAND =
   /(?<![\w}$?#])\$(?:([a-z_]\w*)|\{([a-z_]\w*)\}|[?#$]|\{#\w+(?:\[[@*]\])?\})(?![\w$])/gi
 
+/** With nothing that the shell would split or expand. */
+const PLAIN_ASSIGNMENT = /^\w+=[\p{L}\p{N}_./@%+:,=-]*$/u
+
 /** How many values of one variable are kept. */
 const REMEMBERED = 4
 
@@ -23,6 +26,8 @@ export class Variables {
   readonly environment: string[] = []
   readonly #doubts: string[] = []
   readonly #values = new Map<string, string[]>()
+  /** Given plain text once, for certain, and touched by nothing since. */
+  readonly #constants = new Set<string>()
   readonly #holdText = new Set<string>()
   readonly #evaluated = new Set<string>()
   readonly #arrays = new Set<string>()
@@ -39,20 +44,30 @@ export class Variables {
     })
   }
 
+  /** Whether the line leaves no doubt of a word's value. Ask once all of it has been seen. */
+  isConstant(node: WordNode | Assignment): boolean {
+    const lookup = (name: string) =>
+      this.#constants.has(name) && !this.#evaluated.has(name) ? '' : undefined
+    return isKnown(wordOf(node, lookup))
+  }
+
   /** `name=value` before a command: it is matched as part of that command. */
   pass(word: Word): string {
     const [, name = '', index, value = ''] = /^(\w*)(\[.*?\])?\+?=?(.*)$/s.exec(word.value) ?? []
     if (LIVE.test(name) && !word.numeric) this.#doubts.push(`the shell evaluates ${name}`)
     if (index !== undefined || value === `(${HOLE})`) this.#arrays.add(name)
     if (!word.numeric) this.#holdText.add(name)
+    this.#constants.delete(name)
     this.#values.set(name, [value, ...(this.#values.get(name) ?? [])].slice(0, REMEMBERED))
     return name
   }
 
-  /** `name=value` that lasts. */
-  assign(word: Word): void {
-    if (ENVIRONMENT.test(this.pass(word)) && !word.value.startsWith('_='))
-      this.environment.push(word.source)
+  /** `name=value` that lasts. It is `certain` if the line's own shell cannot skip it. */
+  assign(word: Word, certain = false): void {
+    const name = this.pass(word)
+    if (ENVIRONMENT.test(name) && !word.value.startsWith('_=')) this.environment.push(word.source)
+    const isFirst = this.#values.get(name)?.length === 1 && !FILLED.test(name)
+    if (certain && isFirst && PLAIN_ASSIGNMENT.test(word.value)) this.#constants.add(name)
   }
 
   /** A variable that is given text from elsewhere, as by `read`. */
@@ -94,11 +109,14 @@ export class Variables {
       case 'readarray':
         return this.#read(args, /^-t?[dnOsu]$/, true)
       case 'unset':
-        return this.#read(args, /^$/, false)
+        return this.#read(args, /(?!)/, false)
       case 'getopts':
         return args.slice(0, 2).forEach((word, at) => {
           if (at === 1 || word.spread !== 'one') this.fill(word.value)
         })
+      case 'source':
+      case '.':
+        return this.#constants.clear()
       case 'let':
         return args.forEach((word) => this.evaluate(word.value))
       case 'printf':
