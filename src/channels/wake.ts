@@ -131,6 +131,7 @@ async function unseen(room: Room, seat: Seat, through: number | undefined): Prom
   const after = await seenAt(sql, seat)
   const page = await readRange(sql, channelId, { taskId, after, keep: 'newest', limit: CATCH_UP })
   await markSeen(sql, seat, through ?? (await lastSeq(room, taskId)))
-  const others = page.items.filter(({ author }) => author !== agent)
-  return catchUp(others, page.nextCursor !== null)
+  // A new session lacks the agent's own words too, and without them might do the same work again.
+  const news = page.items.filter(({ author }) => author !== agent || after === 0)
+  return catchUp(news, page.nextCursor !== null)
 }

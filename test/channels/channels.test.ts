@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { channelSkill } from '../../src/channels/skill.ts'
 import { CHANNEL_REFUSALS } from '../../src/runtime/error.ts'
+import { applyRetention } from '../../src/runtime/retention/retention.ts'
 import { prompts, received, scripted } from '../support/acp.ts'
 import { startApp, type App } from '../support/app.ts'
 import { cli, MAIN, serve } from '../support/cli.ts'
@@ -20,6 +21,17 @@ async function refusal(app: App, ...request: Parameters<App['send']>) {
   const { status, body } = await app.send(...request)
   return `${status} ${body.error?.code}`
 }
+
+test('an agent whose session was retired is shown what it has already answered', async () => {
+  const clock = new FakeClock()
+  const app = await startApp({ clock, script: () => 'I have paid.' })
+  const room = await openRoom(app, ['worker'])
+  await room.wakes('Please pay the invoice.')
+  clock.advance(91 * 86_400_000)
+  await applyRetention((await app.server()).runtime)
+  await room.wakes('Anything left to do?')
+  expect(app.model.requests.at(-1).last).toMatch(/pay the invoice.*I have paid.*Anything left/s)
+})
 
 describe('who is woken', () => {
   test('those mentioned or replied to, the assignee, and an only agent', async () => {
