@@ -1,13 +1,13 @@
 // The one place that compiles JSON Schemas: ours, and those that users and servers bring.
 //
 // Compiling a large schema takes tens of milliseconds. So where it is ours or a dialect's own, a
-// value is first put to TypeBox's interpreter, and Ajv is asked only about one that does not pass.
+// small value is first put to TypeBox's interpreter, and Ajv is asked only if it does not pass.
 import { Ajv, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import type { Static, TSchema } from 'typebox'
 import { Check, Meta } from 'typebox/schema'
 import { messageOf } from './error.ts'
-import { isObject, type JsonObject, MAX_DEPTH, tooDeep } from './json.ts'
+import { isObject, type JsonObject, MAX_DEPTH, tooDeep, walk } from './json.ts'
 import { describeErrors } from './wording.ts'
 
 export type Validated<T> = { ok: true; value: T } | { ok: false; problem: string }
@@ -31,12 +31,17 @@ export function validator(schema: object | boolean): Validator<unknown> {
 
   return (value) => {
     if (tooDeep(value)) return { ok: false, problem: `nested more than ${MAX_DEPTH} levels deep` }
-    if (ours && Check(root, value)) return { ok: true, value }
+    if (ours && isSmall(value) && Check(root, value)) return { ok: true, value }
     const check = compiled(root)
     return check(value)
       ? { ok: true, value }
       : { ok: false, problem: describeErrors(check.errors ?? [], value) }
   }
+}
+
+/** The interpreter takes some 2 µs for each member, and does not stop at a list's limit. */
+function isSmall(value: unknown): boolean {
+  return walk(value).drop(2000).next().done === true
 }
 
 function isTypeBox(schema: JsonObject): boolean {

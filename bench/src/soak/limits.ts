@@ -82,6 +82,11 @@ const CASES: Record<string, Case> = {
   'a body of 512 MB': body(512),
   'JSON 129 deep': nesting(129),
   'JSON 16,000,000 deep': nesting(16e6),
+  'a list of 999,000 tags': {
+    attempt: (instance) =>
+      upload(instance, [JSON.stringify({ input: 'Go.', tags: Array(999_000).fill('a') })]),
+    expected: '400 invalid_request',
+  },
   'an AGENT.md of 1 MB and a byte': definition('AGENT.md', MIB + 1),
   'an AGENT.md of 1 GB': definition('AGENT.md', 1024 * MIB),
   'an agent.json of 1 GB': definition('agent.json', 1024 * MIB),
