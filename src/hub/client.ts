@@ -3,6 +3,7 @@ import { type Static, type TObject, Type } from 'typebox'
 import { EnvHttpProxyAgent, errors, request } from 'undici'
 import { brand } from '../definitions/brand.ts'
 import { messageOf } from '../definitions/error.ts'
+import { HTTP1_ONLY } from '../definitions/http.ts'
 import { parseJson } from '../definitions/json.ts'
 import { validator } from '../definitions/validation.ts'
 import { MAX_ARCHIVE_BYTES, tooLarge } from './archive.ts'
@@ -62,7 +63,7 @@ export class HubClient {
 
   /** It follows no redirect, which would lead to a host that the user did not name. */
   async #exchange(method: string, path: string, body?: Buffer | string) {
-    const dispatcher = new EnvHttpProxyAgent({ maxResponseSize: MAX_ARCHIVE_BYTES })
+    const dispatcher = new EnvHttpProxyAgent({ ...HTTP1_ONLY, maxResponseSize: MAX_ARCHIVE_BYTES })
     const headers = {
       'content-type': typeof body === 'object' ? 'application/gzip' : 'application/json',
       ...(this.#token && { authorization: `Bearer ${this.#token}` }),

@@ -2,6 +2,7 @@
 // which cost more than the rest of a call, and it never follows a redirect, so no key travels on.
 import type { IncomingHttpHeaders } from 'node:http'
 import { type Dispatcher, EnvHttpProxyAgent } from 'undici'
+import { HTTP1_ONLY } from '../definitions/http.ts'
 
 /** Above the longest replies, even with a stream's framing around each token. */
 const MAX_RESPONSE_MB = 64
@@ -38,6 +39,7 @@ export const MAX_TIMER_MS = 2 ** 31 - 1
 
 export function createDispatcher(env: NodeJS.ProcessEnv): Dispatcher {
   return new EnvHttpProxyAgent({
+    ...HTTP1_ONLY,
     // An empty string keeps undici from falling back on this process's own environment.
     httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? '',
     httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? '',

@@ -1,7 +1,9 @@
 import { getEventListeners, once } from 'node:events'
-import type { Socket } from 'node:net'
+import type { ServerResponse } from 'node:http'
+import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { originOf, replyCalls, replyReasoning, replyText } from '../../src/models/message.ts'
+import { cutConnection, secureSite } from '../support/secure-site.ts'
 import { greeter, HELLO, modelAt, plainServer, replyOf, scripted } from './fixtures.ts'
 
 const KEY = 'sk-test-0123456789abcdef'
@@ -240,6 +242,28 @@ describe('connections', () => {
   })
 })
 
+describe.each([false, true])('over TLS, through a proxy: %s', (isProxied) => {
+  it('keeps the loss of one connection to the call that is on it', async () => {
+    const arrived = Promise.withResolvers<ServerResponse>()
+    const { url, tunnels } = await secureSite((request, response) => {
+      if (request.url?.startsWith('/slow')) arrived.resolve(response)
+      else cutConnection(request)
+    })
+    const greet = greeter(isProxied ? { HTTPS_PROXY: url } : {})
+    // With the clock ahead, a call that loses its connection is not quietly tried again.
+    vi.useFakeTimers({ toFake: ['performance'] })
+    onTestFinished(() => void vi.useRealTimers())
+    const slow = greet(modelAt(`${url}/slow`))
+    const response = await arrived.promise
+    vi.advanceTimersByTime(60_000)
+
+    expect(await greet(modelAt(url))).toMatchObject({ fault: 'passing' })
+    response.end(HELLO)
+    expect(await slow).toMatchObject({ kind: 'reply' })
+    expect(tunnels.length > 0).toBe(isProxied)
+  })
+})
+
 describe('proxies', () => {
   it('goes through HTTP_PROXY unless NO_PROXY names the host', async () => {
     const proxied: unknown[] = []
@@ -254,6 +278,20 @@ describe('proxies', () => {
     expect(await answer({ HTTP_PROXY: proxy.url })).toBe('Hi')
     expect(await answer({ HTTP_PROXY: proxy.url, NO_PROXY: '127.0.0.1' })).toBe('Direct')
     expect(proxied).toEqual([`${url}/chat/completions`])
+  })
+
+  it('greets a SOCKS proxy without TLS', async () => {
+    const proxy = createServer()
+    await once(proxy.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => void proxy.close())
+    const env = { HTTP_PROXY: `socks5://127.0.0.1:${(proxy.address() as AddressInfo).port}` }
+    const completion = greeter(env)(modelAt((await plainServer(() => {})).url))
+
+    const [socket] = await once(proxy, 'connection')
+    const [[version]] = await once(socket, 'data')
+    socket.destroy()
+    expect(version).toBe(5)
+    expect(await completion).toMatchObject({ fault: 'passing' })
   })
 
   it('asks HTTPS_PROXY for a tunnel, without showing it the key', async () => {

@@ -3,6 +3,7 @@
 import type { LookupAddress } from 'node:dns'
 import { lookup } from 'node:dns/promises'
 import { Agent, type Dispatcher, ProxyAgent } from 'undici'
+import { HTTP1_ONLY } from '../../definitions/http.ts'
 import { isPublic } from './address.ts'
 import { proxyFor } from './proxy.ts'
 
@@ -17,7 +18,7 @@ export interface Route {
 export function openRoute(url: URL, env: NodeJS.ProcessEnv): Route {
   const uri = proxyFor(url, env)
   // The caller sets the time limit; undici's own would end a slow reply at 300 s.
-  const patient = { headersTimeout: 0, bodyTimeout: 0 }
+  const patient = { ...HTTP1_ONLY, headersTimeout: 0, bodyTimeout: 0 }
   // Many proxies allow CONNECT to port 443 only. HTTPS is tunnelled whatever this says.
   const dispatcher = uri
     ? new ProxyAgent({ ...patient, uri, proxyTunnel: false })
@@ -31,6 +32,7 @@ export async function publicRoute(url: URL, env: NodeJS.ProcessEnv): Promise<Rou
   const addresses = await publicAddresses(url.hostname, uri !== undefined)
   if (uri === undefined) {
     const dispatcher = new Agent({
+      ...HTTP1_ONLY,
       connect: { autoSelectFamily: true, lookup: (_, __, answer) => answer(null, addresses) },
     })
     return { dispatcher, origin: url.origin }
@@ -39,7 +41,8 @@ export async function publicRoute(url: URL, env: NodeJS.ProcessEnv): Promise<Rou
   const pinned = new URL(url.origin)
   const { address, family } = addresses.reduce((best, it) => (it.family < best.family ? it : best))
   pinned.hostname = family === 6 ? `[${address}]` : address
-  return { dispatcher: new ProxyAgent({ uri, proxyTunnel: true }), origin: pinned.origin }
+  const dispatcher = new ProxyAgent({ ...HTTP1_ONLY, uri, proxyTunnel: true })
+  return { dispatcher, origin: pinned.origin }
 }
 
 async function publicAddresses(host: string, isProxied: boolean): Promise<LookupAddress[]> {

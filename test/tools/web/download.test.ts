@@ -1,10 +1,12 @@
 import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
 import { connect } from 'node:net'
+import type { TLSSocket } from 'node:tls'
 import { brotliCompressSync, gzipSync } from 'node:zlib'
 import { afterEach, expect, test, vi } from 'vitest'
 import { isPublic } from '../../../src/tools/web/address.ts'
 import { download, type DownloadOptions } from '../../../src/tools/web/download.ts'
+import { secureSite } from '../../support/secure-site.ts'
 import { redirecting, serving, site } from './site.ts'
 
 vi.mock('node:dns/promises', async (original) => {
@@ -73,6 +75,22 @@ test('a proxy is given the checked address, or the name of a host that a rule na
   playPublic()
   expect(String((await get(url, { env, ...guarded })).bytes)).toBe(`localhost:${origin.port}`)
   expect(proxy.seen).toEqual([url, `CONNECT 127.0.0.1:${origin.port}`])
+})
+
+test.for([
+  { isGuarded: false, isProxied: false },
+  { isGuarded: false, isProxied: true },
+  { isGuarded: true, isProxied: false },
+  { isGuarded: true, isProxied: true },
+])('TLS keeps the name of the host, and HTTP/1.1: %j', async ({ isGuarded, isProxied }) => {
+  const { url, tunnels } = await secureSite(({ socket, httpVersion }, response) =>
+    response.end(`${(socket as TLSSocket).servername} ${httpVersion}`),
+  )
+  if (isGuarded) playPublic()
+  const env = isProxied ? { HTTPS_PROXY: url } : {}
+  const { bytes } = await get(url, { env, ...(isGuarded && guarded) })
+  expect(String(bytes)).toBe('localhost 1.1')
+  expect(tunnels).toHaveLength(Number(isProxied))
 })
 
 test('redirects are bounded, stay on the web, and leave headers behind', async () => {
