@@ -66,5 +66,6 @@ async function decode({ bytes, contentType }: Download, mayBeHtml: boolean): Pro
     transportLayerEncodingLabel: declared ?? (mayBeHtml ? undefined : 'utf-8'),
     defaultEncoding: 'utf-8',
   })
-  return new TextDecoder(encoding).decode(bytes)
+  // The standard's name for the charsets that it has no decoder for, such as ISO-2022-KR.
+  return new TextDecoder(encoding === 'replacement' ? 'utf-8' : encoding).decode(bytes)
 }
