@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { createRequire } from 'node:module'
+import { Session } from 'node:inspector'
 import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
@@ -8,8 +8,16 @@ import { startApp, type AppOptions } from '../support/app.ts'
 import { call, turns } from '../support/model-server.ts'
 import { accessTo } from './fixtures.ts'
 
-const isLoaded = (name: string) =>
-  Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes(name))
+/** Asks the debugger, as `require.cache` does not list what was imported as an ES module. */
+function isLoaded(name: string) {
+  const urls: string[] = []
+  const session = new Session()
+  session.connect()
+  session.on('Debugger.scriptParsed', ({ params }) => urls.push(params.url))
+  session.post('Debugger.enable')
+  session.disconnect()
+  return urls.some((url) => url.includes(name))
+}
 
 test('with nothing loaded until a scrape, metrics count from the start, and once however often they are scraped', async () => {
   const usage = { prompt_tokens: 100, completion_tokens: 7 }
@@ -77,7 +85,7 @@ describe('traces', () => {
     await app.settled(await app.act(run, 'signals/go', {}))
     await app.restart()
 
-    expect(isLoaded('@opentelemetry')).toBe(true)
+    expect(isLoaded('@opentelemetry/sdk-trace')).toBe(true)
     expect(posts.length).toBeGreaterThanOrEqual(2)
     const spans = posts.flatMap(
       ({ body }) => JSON.parse(String(body)).resourceSpans[0].scopeSpans[0].spans,
@@ -102,6 +110,40 @@ describe('traces', () => {
     expect(app.model.requests[1].results[0]).toContain('Private: [REDACTED')
     const { services } = (await app.server()).runtime
     expect(services.environment()).not.toHaveProperty('OTEL_EXPORTER_OTLP_HEADERS')
+  })
+
+  test.for([
+    ['always_off', '', false],
+    ['parentbased_always_off', '', false],
+    ['traceidratio', '0', false],
+    ['parentbased_traceidratio', '0', false],
+    ['parentbased_traceidratio', '', true],
+    ['unheard_of', '0', true],
+  ] as const)('the sampler %s(%s) sends a run: %s', async ([sampler, ratio, isSent]) => {
+    const variables = { OTEL_TRACES_SAMPLER: sampler, OTEL_TRACES_SAMPLER_ARG: ratio }
+    const { app, posts } = await traced(variables, {})
+    await app.task()
+    await app.restart()
+    expect(posts.length > 0).toBe(isSent)
+  })
+
+  test('the limits on a batch and on a value apply', async () => {
+    const variables = {
+      OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+      OTEL_BSP_MAX_EXPORT_BATCH_SIZE: '1',
+      OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT: '3',
+    }
+    const { app, posts } = await traced(variables, {})
+    await app.task()
+    await app.restart()
+    const batches = posts.map(
+      ({ body }) => JSON.parse(String(body)).resourceSpans[0].scopeSpans[0].spans,
+    )
+    expect(new Set(batches.map(({ length }) => length))).toEqual(new Set([1]))
+    expect(batches.flat().flatMap(({ attributes }) => attributes)).toContainEqual({
+      key: 'gen_ai.agent.name',
+      value: { stringValue: 'wor' },
+    })
   })
 
   test('they go as protobuf by default, with content if that is asked for', async () => {

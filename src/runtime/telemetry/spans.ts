@@ -25,6 +25,7 @@ import type { AgentState, TokenUsage } from '../../steps/state.ts'
 import { outputText } from '../../steps/task-report.ts'
 import type { Runtime } from '../runtime.ts'
 import type { ModelCall } from './commits.ts'
+import { sdkOptions } from './sdk-options.ts'
 
 const OWN = brand.command
 const CAPTURE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT'
@@ -62,7 +63,10 @@ export class Spans {
 
   private constructor(runtime: Runtime, exporter: SpanExporter) {
     this.#runtime = runtime
+    const { sampler, spanLimits, batching } = sdkOptions(runtime.services.catalog.project.env)
     this.#provider = new TracerProvider({
+      sampler,
+      spanLimits,
       resource: defaultResource()
         .merge(resourceFromAttributes({ 'service.name': OWN, 'service.version': version }))
         .merge(detectResources({ detectors: [envDetector] })),
@@ -70,7 +74,7 @@ export class Spans {
         generateTraceId: () => this.#next.traceId,
         generateSpanId: () => this.#next.spanId,
       },
-      spanProcessors: [new BatchSpanProcessor({ exporter })],
+      spanProcessors: [new BatchSpanProcessor({ exporter, ...batching })],
     })
     this.#tracer = this.#provider.getTracer(OWN, version)
   }
