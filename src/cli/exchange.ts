@@ -8,7 +8,8 @@ export function exchange(
   body?: unknown,
 ): Promise<{ status: number; body: unknown }> {
   return new Promise((resolve, reject) => {
-    request(url, options, (response) => {
+    // Under NODE_USE_ENV_PROXY the global agent would take the request, and its secret, to a proxy.
+    request(url, { ...options, agent: false }, (response) => {
       json(response).then(
         (value) => resolve({ status: response.statusCode ?? 0, body: value }),
         reject,

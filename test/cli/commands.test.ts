@@ -5,6 +5,7 @@ import { cli, launch, serve } from '../support/cli.ts'
 import { call, turns } from '../support/model-server.ts'
 import { createProject, customTool } from '../support/project.ts'
 import { fileText, gate } from '../support/waiting.ts'
+import { serving } from '../tools/web/site.ts'
 
 test('a wrong call exits 2 and says what is wrong', async () => {
   const sandbox = await createProject()
@@ -29,6 +30,16 @@ test('a wrong call exits 2 and says what is wrong', async () => {
   expect((await cli(sandbox, 'run', '--help')).stdout).toMatch(
     /--allow RULE[^]*Examples:\n {2}khabot run/,
   )
+})
+
+test('commands reach the server directly, though Node is told to use a proxy', async () => {
+  const sandbox = await createProject()
+  const run = await (await serve(sandbox)).task()
+  const proxy = await serving('text/plain', 'from the proxy')
+  const env = { ...sandbox.env, NODE_USE_ENV_PROXY: '1', HTTP_PROXY: proxy.url }
+  const listed = await cli({ ...sandbox, env }, 'runs')
+  expect(proxy.seen).toEqual([])
+  expect(listed).toMatchObject({ code: 0, stdout: expect.stringContaining(run.id) })
 })
 
 test('with no server: run, then look at it', async () => {
