@@ -39,7 +39,8 @@ export function sha256Of(archive: Buffer): string {
 export function pack(files: PackageFile[]): Buffer {
   const entries = files.map(
     ({ path, content, executable }) =>
-      new WriteEntry({ path, mode: executable ? 0o755 : 0o644 }, content),
+      // The library would take the start of a bare `c:notes` for a drive, and drop it.
+      new WriteEntry({ path: `./${path}`, mode: executable ? 0o755 : 0o644 }, content),
   )
   const archive = Buffer.concat([...createSync({ gzip: true, portable: true }, entries)])
   if (archive.length > MAX_ARCHIVE_BYTES) throw tooLarge()

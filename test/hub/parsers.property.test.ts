@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib'
 import * as fc from 'fast-check'
 import { Header, Pax } from 'tar'
 import { describe, expect, test } from 'vitest'
-import { unpack } from '../../src/hub/archive.ts'
+import { pack, unpack } from '../../src/hub/archive.ts'
 import { highestFirst, labelOf, nextPatch, parseReference } from '../../src/hub/package.ts'
 import { forAll, madeOf } from '../properties.ts'
 
@@ -74,6 +74,14 @@ describe('archives', () => {
         expect(unpack(gzipSync(tarOf(all)))).toEqual(all)
       },
     )
+  })
+
+  test('packing changes no name', async () => {
+    const name = madeOf('a', 'c:', ' ', '@', '日', 'e\u0301', '😀').filter(Boolean)
+    const path = fc.array(name, { minLength: 1, maxLength: 4 }).map((names) => names.join('/'))
+    await forAll(fc.record({ path, content: bytes, executable: fc.boolean() }), (file) => {
+      expect(unpack(pack([file]))).toEqual([file])
+    })
   })
 
   test('whatever a file is called, it is refused or can be written inside the folder', async () => {
