@@ -68,9 +68,11 @@ export async function adopt(catalog: Catalog, name: string): Promise<void> {
       `This project has runs of its own, in ${project.instance}. Move that folder away first.`,
     )
   }
+  // The home folder may be in the old place: it has either stayed there, or moved with the project.
+  const stayed = (path: string) => isWithin(project.home, from) && isWithin(path, project.home)
+  const followed = (path: string) => (stayed(path) ? path : rebased(path, from, project.root))
   // The workspaces of isolated tasks are in the instance's folder, and move with that.
-  const move = (path: string) =>
-    rebased(rebased(path, folder, project.instance), from, project.root)
+  const move = (path: string) => rebased(followed(path), folder, project.instance)
   const database = catalog.settings().storage.path ?? join(folder, DATABASE)
   await using(database, (db) => db.write((sql) => relocate(sql, move), { sync: true }))
   // It may hold daemons' ticks, channels and notes in memory.
@@ -106,7 +108,11 @@ async function using<T>(path: string, work: (db: Db) => Promise<T>): Promise<T |
 }
 
 function rebased(path: string, from: string, to: string): string {
-  return `${path}/`.startsWith(`${from}/`) ? join(to, relative(from, path)) : path
+  return isWithin(path, from) ? join(to, relative(from, path)) : path
+}
+
+function isWithin(path: string, folder: string): boolean {
+  return `${path}/`.startsWith(`${folder}/`)
 }
 
 /** Points workspaces, and the agents of unfinished runs, at their new places. */

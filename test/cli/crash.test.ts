@@ -1,5 +1,5 @@
 // Real processes, and real SIGKILLs.
-import { existsSync, readdirSync, renameSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, renameSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import * as fc from 'fast-check'
@@ -261,3 +261,38 @@ test('--adopt also mends a database that moved along with its project', async ({
   const server = await serve(moved, ['--adopt', basename(sandbox.project.instance)])
   expect((await server.get(`/sessions/${sessionId}`)).workspace).toBe(root)
 })
+
+test.for([
+  { home: 'is inside the project, and moves with it', from: 'project', to: 'renamed' },
+  { home: 'is inside the old place, and stays', from: '.', to: 'project' },
+])(
+  '--adopt finds a workspace in the instance if the home $home',
+  async ({ from, to }, { skip }) => {
+    skip(onCluster, ONLY_FILES_ARE_ADOPTED)
+    const sandbox = await createProject()
+    const placeAt = (folder: string) => {
+      const root = join(sandbox.user, folder)
+      const env = { ...sandbox.env, KHABOT_HOME: join(from === '.' ? sandbox.user : root, 'home') }
+      return { root, env, project: findProject({ cwd: root, env, project: '.' }) }
+    }
+    const old = placeAt(from)
+    cpSync(sandbox.project.folder, old.project.home, { recursive: true })
+    const before = await serve(old)
+    const room = await openRoom(before, ['worker'])
+    const task = await room.task()
+    await before.send('PUT', `${room.path}/tasks/1/properties/workspace.mode`, {
+      value: 'isolated',
+    })
+    const [turn] = (await room.say('Go.', { taskId: task.id })).woke
+    const { sessionId } = await before.settled(turn.runId)
+    await before.kill()
+    if (from !== '.') renameSync(old.root, join(sandbox.user, to))
+
+    const moved = placeAt(to)
+    const after = await serve(moved, ['--adopt', basename(old.project.instance)])
+    expect([await after.get(room.path), await after.get(`/sessions/${sessionId}`)]).toMatchObject([
+      { workspace: moved.root },
+      { workspace: join(moved.project.instance, 'workspaces', task.id) },
+    ])
+  },
+)
