@@ -87,8 +87,8 @@ export async function startServer(project: Project, options: ServerOptions = {})
     const url = await listen(http, address)
     const presence = { url, pid: process.pid, id: randomUUID(), secretFile, passing }
 
-    let shutdown = () => {}
-    const stopped = new Promise<void>((resolve) => (shutdown = resolve)).then(async () => {
+    const { promise: asked, resolve: shutdown } = Promise.withResolvers<void>()
+    const stopped = asked.then(async () => {
       await runtime.stop()
       await Promise.all([close(http), closeChannels(), ably?.stop(DRAIN_MS)])
       await release()

@@ -63,8 +63,10 @@ const replySizes = new WeakMap<object, number>()
 /** Roughly what a part adds to a request, in characters. */
 export function sizeOf(part: Part, maskedThrough: number): number {
   if (part.kind !== 'iteration') return sizeWithImages(part)
-  let size = replySizes.get(part.reply) ?? JSON.stringify(part.reply.message).length
-  replySizes.set(part.reply, size)
+  let size = replySizes.getOrInsertComputed(
+    part.reply,
+    () => JSON.stringify(part.reply.message).length,
+  )
   for (const result of part.results) {
     if (result) size += sizeWithImages(result) - (part.seq <= maskedThrough ? maskable(result) : 0)
   }

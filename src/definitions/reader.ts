@@ -76,8 +76,6 @@ export class Reader {
   }
 
   #snapshot(path: string): Snapshot {
-    const snapshot = this.#seen.get(path) ?? this.#disk.snapshot(path)
-    this.#seen.set(path, snapshot)
-    return snapshot
+    return this.#seen.getOrInsertComputed(path, () => this.#disk.snapshot(path))
   }
 }

@@ -1,6 +1,6 @@
 // Installing is two moves: `fetchPackage` checks everything and leaves no trace, and `place` puts
 // what was checked into the home folder.
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs'
+import { mkdirSync, mkdtempDisposableSync, renameSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { syncFolder } from '../definitions/durable.ts'
 import { isObject } from '../definitions/json.ts'
@@ -54,17 +54,13 @@ export async function fetchPackage(
 export async function place({ record, files, folder }: Fetched): Promise<void> {
   const parent = dirname(folder)
   mkdirSync(parent, { recursive: true, mode: 0o700 })
-  const scratch = mkdtempSync(join(parent, '.install-'))
-  try {
-    const content = Buffer.from(`${JSON.stringify(record, null, 2)}\n`)
-    const all = [...files, { path: VERSION_FILE, content, executable: false }]
-    writeFiles(join(scratch, 'new'), all, { flush: true })
-    if (installedVersion(folder)) renameSync(folder, join(scratch, 'old'))
-    renameSync(join(scratch, 'new'), folder)
-    await syncFolder(parent)
-  } finally {
-    rmSync(scratch, { recursive: true, force: true })
-  }
+  using scratch = mkdtempDisposableSync(join(parent, '.install-'))
+  const content = Buffer.from(`${JSON.stringify(record, null, 2)}\n`)
+  const all = [...files, { path: VERSION_FILE, content, executable: false }]
+  writeFiles(join(scratch.path, 'new'), all, { flush: true })
+  if (installedVersion(folder)) renameSync(folder, join(scratch.path, 'old'))
+  renameSync(join(scratch.path, 'new'), folder)
+  await syncFolder(parent)
 }
 
 function pick(releases: Release[], wanted: PackageName & { version?: string }): Release {

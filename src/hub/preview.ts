@@ -1,5 +1,5 @@
 // Looks at a package as the runtime would once it is installed, in a scratch folder. Nothing is run.
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempDisposableSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, sep } from 'node:path'
 import { listAgents } from '../definitions/agents.ts'
@@ -33,17 +33,14 @@ export function withLoaded<T>(
   files: PackageFile[],
   use: (definitions: string) => T,
 ): T {
-  const definitions = mkdtempSync(join(tmpdir(), 'package-'))
-  try {
-    const folder = join(definitions, name.kind, name.name)
-    writeFiles(folder, files)
-    const problem = problemOf(name, LOADERS[name.kind](new Reader(), definitions)[0])
-    if (problem === undefined) return use(definitions)
-    const told = problem.replaceAll(folder + sep, '')
-    throw new HubError('invalid_package', `${labelOf(name)} does not load: ${told}`)
-  } finally {
-    rmSync(definitions, { recursive: true, force: true })
-  }
+  using scratch = mkdtempDisposableSync(join(tmpdir(), 'package-'))
+  const definitions = scratch.path
+  const folder = join(definitions, name.kind, name.name)
+  writeFiles(folder, files)
+  const problem = problemOf(name, LOADERS[name.kind](new Reader(), definitions)[0])
+  if (problem === undefined) return use(definitions)
+  const told = problem.replaceAll(folder + sep, '')
+  throw new HubError('invalid_package', `${labelOf(name)} does not load: ${told}`)
 }
 
 /** The commands, code, URLs, variables and allow rules that it brings. */

@@ -79,12 +79,8 @@ export class ModelClient {
   }
 
   #endpoint(model: Model): Endpoint {
-    let endpoint = this.#endpoints.get(model)
-    if (!endpoint) {
-      endpoint = new Endpoint(model, (this.#dispatcher ??= createDispatcher(this.#env)))
-      this.#endpoints.set(model, endpoint)
-    }
-    return endpoint
+    const dispatcher = (this.#dispatcher ??= createDispatcher(this.#env))
+    return this.#endpoints.getOrInsertComputed(model, () => new Endpoint(model, dispatcher))
   }
 }
 

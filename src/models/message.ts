@@ -1,5 +1,5 @@
 // A conversation as it is stored: plain JSON, with each reply exactly as its provider sent it.
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Model } from '../definitions/model.ts'
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from './json.ts'
 
@@ -29,10 +29,8 @@ export type Message =
   | { role: 'tool'; text: string; images?: Image[] }
 
 export function originOf(model: Pick<Model, 'base_url' | 'model'>): string {
-  return createHash('sha256')
-    .update(`${model.base_url.replace(/(?<!\/)\/+$/, '')}\n${model.model}`)
-    .digest('base64url')
-    .slice(0, 8)
+  const base = model.base_url.replace(/(?<!\/)\/+$/, '')
+  return hash('sha256', `${base}\n${model.model}`, 'base64url').slice(0, 8)
 }
 
 /** The answer that a person should see, without reasoning. A refusal is an answer too. */

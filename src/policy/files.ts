@@ -99,9 +99,7 @@ export class FilePolicy {
   }
 
   #visit(path: string): Place {
-    const place = this.#searched.get(path) ?? locate(path)
-    this.#searched.set(path, place)
-    return place
+    return this.#searched.getOrInsertComputed(path, () => locate(path))
   }
 
   #restriction(kind: FileKind, place: Place, tools: readonly string[]): Decision | undefined {
@@ -161,9 +159,7 @@ export class FilePolicy {
   }
 
   #matcher(rules: PathRules): Matcher {
-    const matcher = this.#matchers.get(rules) ?? rules.matcher(this.#folders)
-    this.#matchers.set(rules, matcher)
-    return matcher
+    return this.#matchers.getOrInsertComputed(rules, () => rules.matcher(this.#folders))
   }
 
   #suggest(kind: FileKind, names: string[]): string[] {

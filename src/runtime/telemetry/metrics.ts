@@ -51,9 +51,8 @@ class Metrics {
 
   #add(name: keyof typeof COUNTERS, labels: string[], amount: number): void {
     const key = `${name}\n${labels.join('\n')}`
-    const count = this.#unscraped.get(key) ?? { name, labels, amount: 0 }
+    const count = this.#unscraped.getOrInsert(key, { name, labels, amount: 0 })
     count.amount += Math.max(0, amount)
-    this.#unscraped.set(key, count)
   }
 
   async #register(): Promise<Registry> {
@@ -110,7 +109,5 @@ const started = new WeakMap<Runtime, Metrics>()
 
 /** Begins to count, unless that has begun. */
 export function startMetrics(runtime: Runtime): Pick<Metrics, 'scrape'> {
-  const metrics = started.get(runtime) ?? new Metrics(runtime)
-  started.set(runtime, metrics)
-  return metrics
+  return started.getOrInsertComputed(runtime, () => new Metrics(runtime))
 }

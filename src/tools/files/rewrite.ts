@@ -7,7 +7,7 @@
 // Each step is on disk before the next begins. The rename both makes the change and removes the
 // staged file, so a receipt with no staged file means done, whatever has happened to the target
 // since. In any other state nothing was changed, and the call starts over on the present content.
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { constants, type BigIntStats } from 'node:fs'
 import * as fs from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
@@ -64,7 +64,7 @@ async function recover(call: Call): Promise<string | undefined> {
 async function replace(target: string, call: Call, change: Change): Promise<string | undefined> {
   const current = await load(target, call)
   const { content, result } = change(current?.bytes)
-  if (/\p{Surrogate}/u.test(content)) {
+  if (!content.isWellFormed()) {
     throw new Error('The text holds half of a surrogate pair. Send whole characters.')
   }
   const base = versionOf(current?.stats)
@@ -140,7 +140,7 @@ function receiptPath(call: Call): string {
 }
 
 function stagedPath(target: string, call: Call): string {
-  const name = createHash('sha256').update(call.key).digest('hex').slice(0, 24)
+  const name = hash('sha256', call.key).slice(0, 24)
   return join(dirname(target), `.${name}.staged`)
 }
 

@@ -72,8 +72,10 @@ export class McpServers {
     if (!Object.hasOwn(this.#entries, name)) return { error: 'mcpServers has no such entry' }
     if (this.#misnamed.has(name)) return { error: this.#misnamed.get(name) }
     const { waitSeconds = DEFAULT_WAIT_SECONDS } = this.#options
-    const server = this.#servers.get(name) ?? new Server(name, this.#options, waitSeconds)
-    this.#servers.set(name, server)
+    const server = this.#servers.getOrInsertComputed(
+      name,
+      () => new Server(name, this.#options, waitSeconds),
+    )
     server.use(this.#entries[name])
     return { server }
   }
