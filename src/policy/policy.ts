@@ -7,8 +7,6 @@ import { FilePolicy, type FileScope } from './files.ts'
 import { RuleList, type RuleLists } from './rule-list.ts'
 import { decideLine } from './shell/decide.ts'
 
-export type { Decision }
-
 export interface PolicyOptions extends FileScope {
   rules: Record<Decision['verdict'], readonly string[]>
 }
