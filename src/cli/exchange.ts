@@ -9,7 +9,7 @@ export function exchange(
 ): Promise<{ status: number; body: unknown }> {
   return new Promise((resolve, reject) => {
     // Under NODE_USE_ENV_PROXY the global agent would take the request, and its secret, to a proxy.
-    request(url, { ...options, agent: false }, (response) => {
+    request(url, { agent: false, ...options }, (response) => {
       json(response).then(
         (value) => resolve({ status: response.statusCode ?? 0, body: value }),
         reject,
