@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // Only the command that was asked for is loaded, so that help and clients start quickly.
+import { enableCompileCache } from 'node:module'
 import { parseArgs } from 'node:util'
 import { brand, version } from '../definitions/brand.ts'
 import { nearest } from '../definitions/nearest.ts'
@@ -45,6 +46,9 @@ async function main(argv: string[]): Promise<number> {
   const run = await command.load()
   return (await run(invocation)) ?? EXIT.done
 }
+
+// Beside the code, so that only those who may change that can change this.
+enableCompileCache(`${import.meta.dirname}/.cache`)
 
 // A reader such as `head` may leave before we have said everything.
 process.stdout.on('error', () => {})

@@ -168,19 +168,23 @@ export class Sqlite implements Db {
     this.#using(sql, (statement) => statement.run())
   }
 
+  readonly #prepare = (sql: string) => this.#connection.prepare<Parameter[]>(inDialect(sql))
+
   #using<T>(sql: string, use: (statement: Database.Statement<Parameter[]>) => T): T {
     try {
-      let statement = this.#statements.get(sql)
-      if (!statement) {
-        // With a single writer there are no rows to lock.
-        statement = this.#connection.prepare<Parameter[]>(sql.replace(ROW_LOCK, ''))
-        this.#statements.set(sql, statement)
-      }
-      return use(statement)
+      return use(this.#statements.getOrInsertComputed(sql, this.#prepare))
     } catch (error) {
       throw translate(error, this.#connection.name)
     }
   }
+}
+
+/**
+ * With a single writer there are no rows to lock. The plus hides a parameter's value from the planner,
+ * which would otherwise compile the statement again for each one, at ten times the cost of running it.
+ */
+function inDialect(sql: string): string {
+  return sql.replace(ROW_LOCK, '').replaceAll('?', '+?')
 }
 
 function connect(path: string): Database.Database {

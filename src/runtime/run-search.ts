@@ -63,6 +63,8 @@ async function narrowest(sql: Sql, filters: Filter[]): Promise<Filter | undefine
 /** A column within an expression is one whose index the database leaves alone. */
 function conditionsOf({ table, columns }: Filter, walked: boolean) {
   const test = (column: string) => {
+    // A partial index is used only by a statement that spells out its condition.
+    if (walked && column === 'needs_person') return 'needs_person = 1 AND needs_person = ?'
     if (walked) return `${column} = ?`
     if (table === 'tags') return `(SELECT 1 FROM tags WHERE tag = ? AND run_id = runs.id) = 1`
     return `COALESCE(${column}, NULL) = ?`

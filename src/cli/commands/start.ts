@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs'
+import { flushCompileCache } from 'node:module'
 import { setTimeout as delay } from 'node:timers/promises'
 import { brand } from '../../definitions/brand.ts'
 import { Catalog } from '../../definitions/catalog.ts'
@@ -34,6 +35,8 @@ export async function start(invocation: Invocation): Promise<void> {
   print(server.presence.url)
   suggestRequests(server)
   for await (const warning of warnings(server, invocation)) tell(warning, 'yellow')
+  // Node would save it only at a clean exit, and it is the start after a kill that should be quick.
+  flushCompileCache()
   await server.stopped
 }
 
