@@ -87,6 +87,21 @@ describe('retention', () => {
     expect(size()).toBeLessThan(full - input.length)
   })
 
+  test('knows of every unfinished run, however many there are', async () => {
+    const app = await startApp()
+    await app.server()
+    const ids = Array.from({ length: 1200 }, (_, at) => `run_${at}`)
+    const insert = `INSERT INTO runs (id, session_id, root_id, workflow, agent, mode, priority, urgent,
+      status, step, state, entered_at, created_at) VALUES (?, ?, ?, '', '', '', 0, 0, '', '', '{}', 0, 0)`
+    const write = (body) => app.db().write(body, { sync: false })
+    await write(async (sql) => {
+      for (const id of ids) await sql.run(insert, [id, `ses_${id.at(-1)}`, id])
+    })
+    const needs = await Needs.read(app.db())
+    await write((sql) => sql.run('DELETE FROM runs'))
+    expect(ids.filter((id) => !needs.has(id))).toEqual([])
+  })
+
   test('leaves a chat that goes on between its archiving and its deletion', async () => {
     const clock = new FakeClock()
     const app = await startApp({ clock })
@@ -94,7 +109,7 @@ describe('retention', () => {
     await choresDone(app)
     const { runtime } = await app.server()
     const { db } = runtime.engine
-    const needs = await db.read((sql) => Needs.read(sql))
+    const needs = await Needs.read(db)
     const session = { id: first.sessionId, updatedAt: clock.now() }
     const write = runtime.engine.write.bind(runtime.engine)
     vi.spyOn(runtime.engine, 'write').mockImplementationOnce(async (...deletion) => {
@@ -114,7 +129,7 @@ describe('retention', () => {
     const [theirs, ours] = [await app.task(), await app.task(input)]
     const steps = await app.steps(ours)
     const { runtime } = await app.server()
-    const needs = await app.db().read((sql) => Needs.read(sql))
+    const needs = await Needs.read(app.db())
     const sessions = [theirs, ours].map((run) => ({ id: run.sessionId, updatedAt: clock.now() }))
     const write = runtime.engine.write.bind(runtime.engine)
     vi.spyOn(runtime.engine, 'write').mockImplementationOnce(async (...deletion) => {

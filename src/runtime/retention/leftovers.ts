@@ -15,14 +15,15 @@ export const DAY_MS = 86_400_000
 /** By then a day is over in every time zone. */
 const METER_DAYS = 3
 
-export async function dropMeters({ engine }: Runtime, needs: Needs): Promise<void> {
+export async function dropMeters({ engine }: Runtime, needs: () => Promise<Needs>): Promise<void> {
   const { db, clock } = engine
   const select = 'SELECT DISTINCT name FROM meters WHERE 1 = 1'
   const pages = scan<{ name: string }>(db, { select, parameters: [], key: 'name', after: '' })
   for await (const rows of pages) {
     for (const { name } of rows) {
       const meter = name.replace(/ \w+$/, '')
-      if (needs.has(meter) || !(await db.read((sql) => isStale(sql, meter, clock.now())))) continue
+      const stale = await db.read((sql) => isStale(sql, meter, clock.now()))
+      if (!stale || (await needs()).has(meter)) continue
       await db.write((sql) => sql.run('DELETE FROM meters WHERE name = ?', [name]), { sync: false })
     }
   }

@@ -22,7 +22,9 @@ export async function applyRetention(runtime: Runtime): Promise<void> {
   if (!retention) return
   const now = engine.clock.now()
   const cutoffOf = ({ mode }: Session) => now - daysFor(mode, retention) * DAY_MS
-  const needs = await engine.db.read((sql) => Needs.read(sql))
+  // Finding them means reading every unfinished run, so that waits until something may go.
+  let found: Promise<Needs> | undefined
+  const needs = () => (found ??= Needs.read(engine.db))
   const archived = { sessions: 0, runs: 0 }
 
   const pages = scan<SessionRow>(engine.db, {
@@ -34,13 +36,14 @@ export async function applyRetention(runtime: Runtime): Promise<void> {
   for await (const rows of pages) {
     if (listeners.closed) return
     const sessions = rows.map(toSession)
-    const old = sessions.filter((it) => !isPermanent(it) && it.updatedAt < cutoffOf(it))
-    archived.sessions += await retireSessions(runtime, needs, old)
+    const old = sessions.filter(
+      (it) => it.activeRunId === null && !isPermanent(it) && it.updatedAt < cutoffOf(it),
+    )
+    if (old.length > 0) archived.sessions += await retireSessions(runtime, await needs(), old)
 
-    for (const session of sessions.filter((it) => isShared(it))) {
-      if (old.includes(session) && session.activeRunId === null) continue
+    for (const session of sessions.filter((it) => isShared(it) && !old.includes(it))) {
       for (let count = 1; count > 0 && !listeners.closed; archived.runs += count) {
-        count = await trimSession(runtime, needs, session.id, cutoffOf(session))
+        count = await trimSession(runtime, await needs(), session.id, cutoffOf(session))
       }
       if (!listeners.closed) await releaseUnnamed(runtime, session.id)
     }

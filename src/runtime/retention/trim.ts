@@ -34,7 +34,9 @@ export async function trimSession(
   const file = await writeArchive(runtime, linesOf(engine.db, cut))
 
   // What has ended never changes, so the archive has all of it, unless another pass has cut since.
-  const remove = async ({ sql }: Transaction) => {
+  const remove = async (tx: Transaction) => {
+    const { sql } = tx
+    if (!(await tx.lockSession(sessionId))) return 0
     await needs.catchUp(sql)
     if (cut.runs.some((run) => needs.hasRun(run))) return 0
     for (const { id } of cut.runs) if (!(await readRun(sql, id))) return 0
@@ -42,12 +44,7 @@ export async function trimSession(
     await sql.run('DELETE FROM entries WHERE session_id = ? AND seq < ?', [sessionId, cut.keepFrom])
     return cut.runs.length
   }
-  const count = await engine.write(
-    async (tx) => ((await tx.lockSession(sessionId)) ? remove(tx) : 0),
-    {
-      sync: false,
-    },
-  )
+  const count = await engine.write(remove, { sync: false })
   if (count === 0) await rm(file)
   return count
 }
