@@ -8,7 +8,8 @@ import { eventually, gate } from '../../support/waiting.ts'
 import { createWorld, done, emptyDb, launch, step } from '../world.ts'
 
 const SYNC = { sync: true }
-const bump = (sql: Sql, id: string) => sql.run('UPDATE t SET n = n + 1 WHERE id = ?', [id])
+/** Resolves once the row is locked, which `run` would not wait for. */
+const bump = (sql: Sql, id: string) => sql.change('UPDATE t SET n = n + 1 WHERE id = ?', [id])
 
 async function withTable() {
   const db = emptyDb()
