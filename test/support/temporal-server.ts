@@ -22,6 +22,9 @@ export async function startTemporal({ durable = false } = {}) {
   function start() {
     const flags = ['--ip=127.0.0.1', `--port=${port}`, '--headless', '--log-level=never']
     flags.push('--dynamic-config-value=frontend.enableServerVersionCheck=false')
+    // Temporal orders by priority within a partition, and only roughly across several.
+    for (const use of ['Read', 'Write'])
+      flags.push(`--dynamic-config-value=matching.numTaskqueue${use}Partitions=1`)
     if (durable) flags.push(`--db-filename=${join(folder, 'temporal.db')}`)
     const env = { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1' }
     const child = spawn('temporal', ['server', 'start-dev', ...flags], { env })

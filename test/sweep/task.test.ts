@@ -2,6 +2,7 @@ import { expect } from 'vitest'
 import { call, calls, turns, withoutNotes } from '../support/model-server.ts'
 import { customTool } from '../support/project.ts'
 import { sweep } from '../support/sweep.ts'
+import { gate } from '../support/waiting.ts'
 
 const PAY = `async (_, { workspace }) => {
   require('fs').appendFileSync(workspace + '/payments', 'paid\\n')
@@ -56,8 +57,12 @@ await sweep('two messages to one chat', {
   }),
 
   async play(app) {
+    // The first turn must still be under way, or how many commits follow would depend on timing.
+    const [{ script }, sent] = [app.model, gate()]
+    app.model.script = (request) => sent.opened.then(() => script(request))
     const first = await app.say('first message')
     const second = await app.say('second message', { sessionId: first.sessionId })
+    sent.open()
     expect((await app.settled(first)).output).toMatch(/^Seen: first message/)
     expect((await app.settled(second)).output).toBe('Seen: first message,second message')
     const said = (await app.messages(first)).filter(({ role }) => role === 'user')
