@@ -22,6 +22,7 @@ export const MAX_FILES = 5000
 /** macOS opens 1,024 bytes, and the folder that a package is installed in needs its share. */
 const MAX_PATH_BYTES = 768
 const MAX_NAME_BYTES = 255
+const GZIP_MARK = Buffer.from([0x1f, 0x8b])
 
 export function tooLarge(): HubError {
   return new HubError(
@@ -73,6 +74,7 @@ function inflate(archive: Buffer): Buffer {
 
 /** With the bare parser: the library's readers would inflate a second layer, past our limit. */
 function entriesOf(tar: Buffer): { entry: EntryData; chunks: Uint8Array[] }[] {
+  if (tar.subarray(0, 2).equals(GZIP_MARK)) throw invalid('it is gzipped twice')
   const entries: { entry: EntryData; chunks: Uint8Array[] }[] = []
   const parser = new Parser({ strict: true })
   try {

@@ -138,7 +138,7 @@ const BAD: [string, () => Buffer, RegExp][] = [
   ['a file within a file', () => archiveOf({ path: 'AGENT.md/a' }), /twice/],
   ['a file that is cut off', () => archiveOf({ path: 'a', size: 1e6 }), /not a sound tar/],
   ['no archive at all', () => Buffer.from('<html>'), /not a gzipped tar/],
-  ['two layers of gzip', () => gzipSync(archiveOf()), /not a sound tar file/],
+  ['two layers of gzip', () => gzipSync(archiveOf()), /gzipped twice/],
   ['too many bytes', () => randomBytes(10 * 2 ** 20 + 1), /over the limit/],
   [
     'too many bytes once unpacked',
