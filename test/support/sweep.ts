@@ -7,8 +7,6 @@ import { startApp, type App, type AppOptions } from './app.ts'
 import { onCluster } from './cluster.ts'
 import type { Fault } from './faulty-db.ts'
 
-/** How commits are grouped varies from run to run, so only this share of them always happens. */
-const SURELY_MADE = 0.7
 const SAMPLE = 6
 /** PostgreSQL's power cannot be cut from here. */
 const WHENS: Fault['when'][] = onCluster ? ['before', 'after'] : ['before', 'after', 'power']
@@ -33,8 +31,7 @@ export async function sweep(name: string, scenario: Scenario) {
         return [[{ commit, when }], [{ commit, when }, second]]
       }),
   )
-  const reached = cases.filter(([first]) => first.commit <= scenario.commits * SURELY_MADE)
-  const sample = fc.subarray(reached, { minLength: SAMPLE, maxLength: SAMPLE })
+  const sample = fc.subarray(cases, { minLength: SAMPLE, maxLength: SAMPLE })
   const chosen =
     import.meta.env.MODE === 'sweep' ? cases : (await fc.sample(sample, { seed: 1, numRuns: 1 }))[0]
 
@@ -43,7 +40,7 @@ export async function sweep(name: string, scenario: Scenario) {
       const app = await startApp({ ...scenario.options(), faults: [] })
       await scenario.play(app, [])
       expect(app.db().commits).toBeLessThanOrEqual(scenario.commits)
-      expect(app.db().commits).toBeGreaterThanOrEqual(scenario.commits * SURELY_MADE)
+      expect(app.db().commits).toBeGreaterThanOrEqual(scenario.commits * 0.7)
     })
 
     for (const faults of chosen) {
