@@ -3,7 +3,7 @@ import type { Sql } from '../engine/db.ts'
 import { holdupOf } from '../engine/holdup.ts'
 import { readRun, toRun, type Run } from '../engine/records.ts'
 import { verdictOf } from '../steps/daemon/verdict.ts'
-import { givenTo } from '../steps/given.ts'
+import { givenTo, toGiven, type Given } from '../steps/given.ts'
 import { AGENT_WORKFLOW } from '../steps/launch.ts'
 import type { AgentState } from '../steps/state.ts'
 import { RequestError } from './error.ts'
@@ -49,7 +49,11 @@ export async function awaitRun(
 ): Promise<RunView> {
   const look = () =>
     inspect(runtime, async (sql): Promise<Look<RunView>> => {
-      const { view, runIds } = await viewOf(sql, await findRun(sql, ref))
+      const { view, runIds } = await viewOf(
+        sql,
+        await findRun(sql, ref),
+        await givenTo(sql, ref.id),
+      )
       return { value: view, done: done(view), topics: runIds.map(topic.rest) }
     })
   return (await runtime.listeners.until(look, patience, topic.rest(ref.id))).value
@@ -61,17 +65,20 @@ export function listRuns(runtime: Runtime, query: RunsQuery): Promise<Page<RunVi
     const rows = await searchRuns(sql, query, limit + 1)
     const { items, nextCursor } = pageOf(rows, limit, (row) => row.id)
     const views: RunView[] = []
-    for (const row of items) views.push((await viewOf(sql, toRun(row))).view)
+    for (const row of items) views.push((await viewOf(sql, toRun(row), toGiven(row))).view)
     return { items: views, nextCursor }
   })
 }
 
-async function viewOf(sql: Sql, run: Run): Promise<{ view: RunView; runIds: string[] }> {
+async function viewOf(
+  sql: Sql,
+  run: Run,
+  { input, tags }: Given,
+): Promise<{ view: RunView; runIds: string[] }> {
   const { id, agent, mode, sessionId, parentId, outcome, priority } = run
   const { iterations, usage, progress, tick, forkedFrom = null } = run.state as AgentState
   const { blocker, runIds } = await holdupOf(sql, run)
   const waiting = waitingOf(run, blocker)
-  const { input, tags } = await givenTo(sql, id)
   const view: RunView = {
     id,
     agent,

@@ -1,11 +1,18 @@
+// The input and the tags that a run was created with.
 import type { Sql } from '../engine/db.ts'
-import { fromJson } from '../engine/records.ts'
+import { fromJson, type Row } from '../engine/records.ts'
 
-/** The input and the tags that a run was created with. */
-export async function givenTo(sql: Sql, runId: string): Promise<{ input: string; tags: string[] }> {
-  const row = await sql.get<{ input: string; tags: string }>(
-    'SELECT input, tags FROM inputs WHERE run_id = ?',
-    [runId],
-  )
+export interface Given {
+  input: string
+  tags: string[]
+}
+
+export type GivenRow = Row<Given, 'input' | 'tags'>
+
+export function toGiven(row: GivenRow | undefined): Given {
   return { input: fromJson(row?.input ?? '""'), tags: fromJson(row?.tags ?? '[]') }
+}
+
+export async function givenTo(sql: Sql, runId: string): Promise<Given> {
+  return toGiven(await sql.get('SELECT input, tags FROM inputs WHERE run_id = ?', [runId]))
 }

@@ -104,6 +104,41 @@ test('filters combine, whichever of them is the narrowest', async () => {
   expect((await app.get('/status')).runs).toMatchObject({ completed: 3, pending: 0, running: 0 })
 })
 
+test('common filters that seldom meet give every such run once, on any page', async () => {
+  const app = await startApp()
+  const { id: model } = await app.task()
+  const made = Array.from({ length: 4000 }, (_, n) => ({
+    id: `run_${10_000 + n}`,
+    agent: n % 2 === 0 || n % 199 === 0 ? 'worker' : 'other',
+    tagged: n % 2 === 1,
+    workflow: n === 199 ? 'chore' : 'agent',
+    needy: Number(n === 597),
+  }))
+  const copy = `INSERT INTO runs (id, agent, workflow, needs_person, session_id, root_id, mode, priority,
+      urgent, status, step, state, outcome, entered_at, created_at, ended_at)
+    SELECT ?, ?, ?, ?, session_id, root_id, mode, 0, 0, status, step, state, outcome, 0, 0, 0 FROM runs WHERE id = ?`
+  const write = (body) => app.db().write(body, { sync: false })
+  await write(async (sql) => {
+    for (const { id, agent, tagged, workflow, needy } of made) {
+      await sql.run(copy, [id, agent, workflow, needy, model])
+      if (tagged) await sql.run("INSERT INTO tags VALUES ('odd', ?)", [id])
+    }
+  })
+  async function list(query: string, cursor = ''): Promise<string[]> {
+    const { items, nextCursor } = await app.get(`/runs?tag=odd&agent=worker&${query}${cursor}`)
+    const rest = nextCursor ? await list(query, `&cursor=${nextCursor}`) : []
+    return [...items.map(({ id }) => id), ...rest]
+  }
+  const both = made.filter((it) => it.tagged && it.agent === 'worker' && it.workflow === 'agent')
+  const ids = both.map(({ id }) => id).toReversed()
+  for (const limit of [1, 7, 8, 100]) expect(await list(`limit=${limit}`)).toEqual(ids)
+  expect(await list('status=completed&needsPerson=false')).toEqual(
+    ids.filter((id) => id !== 'run_10597'),
+  )
+  await write((sql) => sql.run('DELETE FROM runs WHERE id <> ?', [model]))
+  await write((sql) => sql.run('DELETE FROM tags'))
+})
+
 describe('the official client', () => {
   async function connect(options: Parameters<typeof startApp>[0]) {
     const app = await startApp(options)

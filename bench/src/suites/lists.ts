@@ -63,6 +63,8 @@ const PATHS = [
   '/runs?agent=worker&status=cancelled',
   '/runs?tag=common&status=cancelled',
   '/runs?tag=common&agent=monitor',
+  '/runs?tag=common&agent=worker&status=failed',
+  '/runs?tag=common&mode=daemon&status=completed&needsPerson=false',
   '/tasks?status=failed',
   '/tasks?agent=monitor',
   '/sessions',
