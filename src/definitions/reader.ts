@@ -1,4 +1,4 @@
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { Disk, type Snapshot } from './disk.ts'
 import { invalid } from './error.ts'
 import { isObject, type JsonObject, type Parsed, parseJson } from './json.ts'
@@ -11,13 +11,18 @@ export class Reader {
   readonly #disk: Pick<Disk, 'snapshot'>
   readonly #seen = new Map<string, Snapshot>()
   readonly #parts: Reader[] = []
+  /** Those of `#seen` that must be looked at again to notice any change. */
+  #telling: [string, Snapshot][] | undefined
 
   constructor(disk: Pick<Disk, 'snapshot'> = new Disk()) {
     this.#disk = disk
   }
 
   isCurrent(): boolean {
-    for (const [path, snapshot] of this.#seen) {
+    this.#telling ??= [...this.#seen].filter(
+      ([path, { kind }]) => kind !== 'missing' || !this.#knowsAbsent(path),
+    )
+    for (const [path, snapshot] of this.#telling) {
       if (this.#disk.snapshot(path) !== snapshot) return false
     }
     return this.#parts.every((part) => part.isCurrent())
@@ -69,6 +74,14 @@ export class Reader {
       .map((name) => join(folder, name))
   }
 
+  /** A file that is not in its folder's listing cannot appear without changing that listing. */
+  #knowsAbsent(path: string): boolean {
+    const folder = this.#seen.get(dirname(path))
+    const name = basename(path).toLowerCase()
+    if (folder?.kind !== 'folder') return false
+    return ![...folder.files, ...folder.folders].some((it) => it.toLowerCase() === name)
+  }
+
   #look(path: string): Snapshot {
     const snapshot = this.#snapshot(path)
     if (snapshot.kind === 'unreadable') throw invalid(path, snapshot.problem)
@@ -76,6 +89,7 @@ export class Reader {
   }
 
   #snapshot(path: string): Snapshot {
+    this.#telling = undefined
     return this.#seen.getOrInsertComputed(path, () => this.#disk.snapshot(path))
   }
 }

@@ -174,6 +174,17 @@ test('edits and new agents are seen, and leave other agents as they were', () =>
   expect(catalog.agent('explore').source).toBe('project')
 })
 
+test('a file that an agent did not have is seen when it comes, also through a waiting link', () => {
+  const { catalog, project, write } = sandbox({ 'agents/a/AGENT.md': 'Work.' })
+  symlinkSync(join(project.folder, 'soul'), join(project.folder, 'agents/a/SOUL.md'))
+  expect(catalog.agent('a')).toBe(catalog.agent('a'))
+  write({ soul: 'Kind.' })
+  expect(catalog.agent('a').soul).toBe('Kind.')
+  expect(catalog.agent('a')).toBe(catalog.agent('a'))
+  write({ 'agents/a/agent.json': { description: 'New.' } })
+  expect(catalog.agent('a').description).toBe('New.')
+})
+
 test('custom tools resolve agent, project, home', () => {
   const { catalog, project } = sandbox({
     ...tool('agents/a/tools/one'),
