@@ -5,7 +5,7 @@
 import { isCrashLoop, lockClaimed, supersedes, type Claim } from './claim.ts'
 import type { Clock } from './clock.ts'
 import { StorageError, type Durability } from './db.ts'
-import { assertSmall, type Draft } from './draft.ts'
+import type { Draft } from './draft.ts'
 import type { NewEvent } from './events.ts'
 import { finish, halt, park } from './lifecycle.ts'
 import { LiveEvents } from './live-events.ts'
@@ -13,7 +13,6 @@ import {
   fromJson,
   readRun,
   type Outcome,
-  type Position,
   type Run,
   type Session,
   type StepRecord,
@@ -122,7 +121,7 @@ export class Advance {
     let result: StepResult<unknown> | undefined
     try {
       result = await this.#runStep(reach)
-      if (result) assertLawful(this.#workflow, draft.position, result)
+      if (result) assertLawful(this.#workflow, draft, result)
     } catch (error) {
       if (error instanceof StorageError) throw error
       return this.#fail(error, startedAt)
@@ -230,12 +229,12 @@ const pauseUnlessLifted: Parting = (tx, run) =>
 
 function assertLawful(
   workflow: Workflow<unknown>,
-  { step, state }: Position,
+  draft: Draft,
   result: StepResult<unknown>,
 ): void {
-  if (result.state !== state) assertSmall(result.state)
+  draft.assertSmall(result.state)
   if (result.kind !== 'end') stepOf(workflow, result.step)
-  else if (step !== 'close') throw new Error('Only close may end a run')
+  else if (draft.position.step !== 'close') throw new Error('Only close may end a run')
 }
 
 function partingFor(result: StepResult<unknown>, waitId: string): Parting | undefined {

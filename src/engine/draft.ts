@@ -16,6 +16,8 @@ export class Draft {
   readonly journal: Journal
   readonly position: Position
   readonly #run: Run
+  /** The latest state that was found small enough, so that it is written out once. */
+  #checked: { state: unknown; json: string } | undefined
   #steps: StepRecord[] = []
   #effects: OutwardEffect[] = []
   #consumed: number[] = []
@@ -68,6 +70,18 @@ export class Draft {
     const seq = ++this.position.stepCount
     this.#steps.push({ seq, name, attempt, outcome, startedAt, endedAt, detail: detail ?? null })
     if (outcome !== 'interrupted') this.position.activeMs += Math.max(0, endedAt - startedAt)
+  }
+
+  /** A state is rewritten by every commit, so whatever can grow belongs in the journal. */
+  assertSmall(state: unknown): void {
+    if (state === this.position.state) return
+    const json = JSON.stringify(state)
+    if (json.length > MAX_STATE_CHARS) {
+      throw new Error(
+        `The step left a state of ${json.length} characters; the limit is ${MAX_STATE_CHARS}`,
+      )
+    }
+    this.#checked = { state, json }
   }
 
   enter(step: string, state: unknown): void {
@@ -153,7 +167,7 @@ export class Draft {
          step_count = ?, active_ms = ?, entered_at = ? WHERE id = ?`,
       [
         step,
-        JSON.stringify(state),
+        this.#checked && this.#checked.state === state ? this.#checked.json : JSON.stringify(state),
         attempt,
         displaced ? 2 : Number(interrupted),
         crashes,
@@ -179,14 +193,4 @@ async function insertSteps(sql: Sql, runId: string, steps: StepRecord[]): Promis
     `INSERT INTO steps (run_id, seq, name, attempt, outcome, started_at, ended_at, detail)
      VALUES ${steps.map(() => '(?, ?, ?, ?, ?, ?, ?, ?)').join()}`)
   await sql.run(statement, values)
-}
-
-/** A state is rewritten by every commit, so whatever can grow belongs in the journal. */
-export function assertSmall(state: unknown): void {
-  const { length } = JSON.stringify(state)
-  if (length > MAX_STATE_CHARS) {
-    throw new Error(
-      `The step left a state of ${length} characters; the limit is ${MAX_STATE_CHARS}`,
-    )
-  }
 }

@@ -44,8 +44,9 @@ export class RequestWriter {
   constructor(options: RequestOptions) {
     this.#origin = 'origin' in options.model ? options.model.origin : originOf(options.model)
     const messages = options.system === '' ? [] : [{ role: 'system', content: options.system }]
-    const request = wellFormedJson({ ...parameters(options), messages })
-    this.#settled = this.#write(request.slice(0, -CLOSING.length), 0)
+    const fields = wellFormedJson(parameters(options)).slice(0, -1)
+    const start = `${fields}${toolsField(options.tools)},"messages":${wellFormedJson(messages)}`
+    this.#settled = this.#write(start.slice(0, -1), 0)
   }
 
   add(message: Message): void {
@@ -130,15 +131,22 @@ function parameters({ model, tools, temperature }: RequestOptions): Fields {
     ...given,
   }
   // Options about tools are refused in a request that has none.
-  if (tools.length === 0)
-    return { ...common, tool_choice: undefined, parallel_tool_calls: undefined }
-  return {
-    ...common,
-    tools: tools.map((tool) => ({
+  if (tools.length > 0) return common
+  return { ...common, tool_choice: undefined, parallel_tool_calls: undefined }
+}
+
+const toolFields = new WeakMap<object, string>()
+
+/** Most of a first request, and the same in all runs of an agent. */
+function toolsField(tools: RequestOptions['tools']): string {
+  if (tools.length === 0) return ''
+  return toolFields.getOrInsertComputed(tools, () => {
+    const declared = tools.map((tool) => ({
       type: 'function',
       function: { name: tool.name, description: tool.description, parameters: tool.parameters },
-    })),
-  }
+    }))
+    return `,"tools":${wellFormedJson(declared)}`
+  })
 }
 
 /**

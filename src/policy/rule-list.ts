@@ -25,8 +25,8 @@ export class RuleList {
   /** Cheap for a list that was seen before. Throws on a malformed rule. */
   static of(texts: readonly string[], purpose: Purpose): RuleList {
     const key = purpose + JSON.stringify(texts)
-    const list = compiled.get(key) ?? new RuleList(texts.map(parseRule), purpose)
-    compiled.set(key, list)
+    let list = compiled.get(key)
+    if (!list) compiled.set(key, (list = new RuleList(texts.map(parseRule), purpose)))
     return list
   }
 

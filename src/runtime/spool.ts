@@ -2,6 +2,7 @@
 //
 // A run that has moved to another node may end while a command of it still runs on this one. The
 // spool is the only way to that command, so it stays for as long as the command does.
+import { existsSync } from 'node:fs'
 import { readdir, rm } from 'node:fs/promises'
 import type { Db } from '../engine/db.ts'
 import { readRun } from '../engine/records.ts'
@@ -11,7 +12,9 @@ import { shellsIn } from '../tools/bash/spool.ts'
 
 export async function removeSpool(services: Services, runId: string): Promise<void> {
   const folder = services.spoolOf(runId)
-  if ((await shellsIn(folder)).length === 0) await rm(folder, { recursive: true, force: true })
+  // Most runs have none, and a failed call costs more than a look.
+  if (!existsSync(folder) || (await shellsIn(folder)).length > 0) return
+  await rm(folder, { recursive: true, force: true })
 }
 
 /** Clears up after runs that ended on another node, or just before a process died. */

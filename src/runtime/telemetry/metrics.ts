@@ -6,6 +6,7 @@ import { inspect } from '../runs.ts'
 import type { Runtime } from '../runtime.ts'
 import { countRuns } from '../status.ts'
 import { observe, type ModelCall } from './commits.ts'
+import { Tally } from './tally.ts'
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8'
 
@@ -21,8 +22,8 @@ const CALL_SECONDS = [0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600]
 
 class Metrics {
   readonly #runtime: Runtime
-  /** What has been counted since the last scrape, by counter and labels. */
-  readonly #unscraped = new Map<string, { name: string; labels: string[]; amount: number }>()
+  /** What has been counted since the last scrape. */
+  readonly #unscraped = new Tally()
   #registry: Promise<Registry> | undefined
   #timeCall: ((model: string, seconds: number) => void) | undefined
 
@@ -50,9 +51,7 @@ class Metrics {
   }
 
   #add(name: keyof typeof COUNTERS, labels: string[], amount: number): void {
-    const key = `${name}\n${labels.join('\n')}`
-    const count = this.#unscraped.getOrInsert(key, { name, labels, amount: 0 })
-    count.amount += Math.max(0, amount)
+    this.#unscraped.under(name).add(labels, Math.max(0, amount))
   }
 
   async #register(): Promise<Registry> {
@@ -63,10 +62,8 @@ class Metrics {
 
     for (const [name, terms] of Object.entries(COUNTERS)) {
       const collect = () => {
-        for (const [key, count] of this.#unscraped) {
-          if (count.name !== name) continue
-          counter.labels(...count.labels).inc(count.amount)
-          this.#unscraped.delete(key)
+        for (const [labels, amount] of this.#unscraped.under(name).take()) {
+          counter.labels(...labels).inc(amount)
         }
       }
       const counter = new client.Counter({ name: PREFIX + name, ...terms, registers, collect })
