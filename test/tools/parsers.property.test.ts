@@ -1,5 +1,10 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { listFromProc, listFromPs } from '../../src/tools/bash/processes.ts'
 import { linesOf } from '../../src/tools/child/lines.ts'
 import { globFilter } from '../../src/tools/files/glob-filter.ts'
 import { grep } from '../../src/tools/files/grep.ts'
@@ -158,3 +163,29 @@ test("a page's code comes through as it is, in a fence that it cannot close", as
     expect(code).not.toContain(fence)
   })
 })
+
+test.runIf(existsSync('/proc/self/stat') && existsSync('/bin/ps'))(
+  "a process's name cannot pass for its state or its kin",
+  async () => {
+    const { workspace } = sandbox()
+    const names = await fc.sample(madeOf(') Z', ') S 1 1', '(', ')', ' ', '\n', 'é'), {
+      seed: 1,
+      numRuns: 25,
+    })
+    for (const [at, name] of names.entries()) {
+      // The kernel names a process after its file.
+      const program = join(workspace, `${at}${name}`)
+      symlinkSync('/bin/sh', program)
+      const child = spawn(program, ['-c', 'echo; read line'], { argv0: 'sh', detached: true })
+      await once(child.stdout, 'data')
+      const { pid } = child
+      const kin = { pid, parent: process.pid, group: pid }
+      expect(listFromProc(pid)).toEqual([
+        { ...kin, session: pid, start: expect.stringMatching(/^[1-9]\d*$/) },
+      ])
+      expect(listFromPs(pid)).toEqual([{ ...kin, start: expect.stringMatching(/ \d{4}$/) }])
+      child.stdin.end()
+      await once(child, 'exit')
+    }
+  },
+)

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Hooks } from '../../../src/policy/hooks.ts'
+import { madeOf } from '../../properties.ts'
 import { failure } from '../sandbox.ts'
 import { claudeProject } from './claude-project.ts'
 
@@ -80,6 +82,29 @@ test.for(['.', '../their app'])('a hook from %s runs, behind its condition', asy
     reason: 'git push origin',
   })
   expect(await before('git status')).not.toHaveProperty('decision')
+})
+
+test("a hook's condition is met by every call that its rule names, whatever the rule holds", async () => {
+  const part = madeOf(...'a \'"\\$`[]?!é;'.split(''), '$(exit 9)').map((middle) => `x${middle}x`)
+  for (const [start, end] of await fc.sample(fc.tuple(part, part), { seed: 1, numRuns: 20 })) {
+    const hook = { if: `Bash(${start} * ${end})`, command: 'exit 2' }
+    const { run, catalog, project, root } = claudeProject({
+      [SHARED]: { hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [hook] }] } },
+    })
+    run()
+    const scope = {
+      project,
+      agentFolder: root,
+      sessionId: 's',
+      workspace: root,
+      env: { PATH: process.env.PATH },
+    }
+    const hooks = new Hooks(catalog.settings().hooks, scope)
+    const before = (command: string) =>
+      hooks.before({ id: '1', tool: 'bash', args: { command } }, new AbortController().signal)
+    expect(await before(`cd b && ${start} any ${end}`)).toMatchObject({ decision: 'deny' })
+    expect(await before(start)).not.toHaveProperty('decision')
+  }
 })
 
 test('a hook that cannot run is listed, and what it guarded asks', () => {
