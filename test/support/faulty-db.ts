@@ -60,7 +60,8 @@ export class FaultyDb implements Db {
     if (when === 'before') this.crash()
     await this.#assertAlive()
     const value = await this.#inner.write(body, options)
-    if (when) this.crash({ power: when === 'power' })
+    // The test may have ended meanwhile, and called its fault off.
+    if (when && this.fault) this.crash({ power: when === 'power' })
     await this.#assertAlive()
     return value
   }
