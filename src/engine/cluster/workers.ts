@@ -19,6 +19,8 @@ const HEARTBEAT_MS = HEARTBEAT_TIMEOUT_MS / 4
 const CACHED_WORKFLOWS = 200
 /** How long a workflow waits for the node that has it cached, which may be lost. */
 const STICKY_MS = 3000
+/** A node that freezes or loses power leaves its polls open, and each costs some run a time-out. */
+const POLLS = 2
 const RESTART_MS = 1000
 /** How long a stop waits to tell Temporal of its last advances. Untold, they time out. */
 const PARTING_MS = 5000
@@ -78,12 +80,14 @@ export class Workers {
         taskQueue: cluster,
         workflowBundle,
         maxCachedWorkflows: CACHED_WORKFLOWS,
+        maxConcurrentWorkflowTaskPolls: POLLS,
         stickyQueueScheduleToStartTimeout: STICKY_MS,
       },
       ...queues.map((taskQueue) => ({
         taskQueue,
         activities,
         maxConcurrentActivityTaskExecutions: concurrency,
+        maxConcurrentActivityTaskPolls: Math.min(POLLS, concurrency),
         maxHeartbeatThrottleInterval: HEARTBEAT_MS / 2,
       })),
     ]
