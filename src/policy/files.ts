@@ -17,7 +17,7 @@ export interface FileScope {
   /** The agent's own folder and those of its skills. */
   readable: string[]
   /** The run's workspace and attachment folders. */
-  own(this: void): string[]
+  own: string[]
   guard: Guard
   /** Command lines of hooks, prechecks, providers and MCP entries: the scripts in them are protected. */
   commands(this: void): string[]
@@ -89,7 +89,7 @@ export class FilePolicy {
       path.includes('/..') || path === '/' ? locate(path) : locateIn(folder, basename(path))
 
     // Rules without a path were settled when the search itself was decided.
-    this.#inspector ??= this.#scope.guard.inspector(this.#scope.own())
+    this.#inspector ??= this.#scope.guard.inspector(this.#scope.own)
     if (this.#inspector(place) !== undefined || this.#match(this.#rules.deny.read, place))
       return false
     const root = approved === undefined ? undefined : this.#visit(approved)
@@ -103,7 +103,7 @@ export class FilePolicy {
   }
 
   #restriction(kind: FileKind, place: Place, tools: readonly string[]): Decision | undefined {
-    const refusal = this.#scope.guard.inspector(this.#scope.own())(place)
+    const refusal = this.#scope.guard.inspector(this.#scope.own)(place)
     if (refusal !== undefined) return denied(refusal)
     for (const verdict of ['deny', 'ask'] as const) {
       const list = this.#rules[verdict]
@@ -122,7 +122,7 @@ export class FilePolicy {
             project,
             workspace,
             commands: commands(),
-            exempt: guard.exempt(own()),
+            exempt: guard.exempt(own),
           })
     const unnamed = sensitive.filter((name) => !this.#rules.allow[kind].names(name, this.#folders))
     if (unnamed.length === 0) return undefined
@@ -138,7 +138,7 @@ export class FilePolicy {
     const { allow } = this.#rules
     if (allow.bare(tools)) return undefined
     const { workspace, readable, own } = this.#scope
-    const folders = kind === 'read' ? [workspace, ...own(), ...readable] : [workspace]
+    const folders = kind === 'read' ? [workspace, ...own, ...readable] : [workspace]
     const isOpen = (name: string): boolean =>
       folders.some((folder) => within(locateConfigured(folder).names, name)) ||
       this.#matcher(allow[kind])(name, isFolder(place)) !== undefined

@@ -70,7 +70,7 @@ async function fetchBytes(
   const { permissions } = modeOf(agent, mode)
   const { workspace, allow } = session.data
   const rules = { ...permissions, allow: [...permissions.allow, ...allow] }
-  const policy = policyFor(services, rules, { workspace, readable: [], own: () => [] })
+  const policy = policyFor(services, rules, { workspace, readable: [], own: [] })
   const decide = (to: string) => policy.decide('web_fetch', { kind: 'fetch', url: to })
   if (decide(url).verdict === 'deny') throw new Error(decide(url).reason)
 

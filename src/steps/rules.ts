@@ -32,7 +32,7 @@ export async function policyOf(frame: Frame): Promise<Policy> {
     if (origin) rules.allow.push(...(origin.data as SessionData).allow)
   }
   const readable = [agent.folder, ...skills.map(({ folder }) => folder)]
-  const scope = { workspace: session.workspace, readable, own: () => ownFolders(frame) }
+  const scope = { workspace: session.workspace, readable, own: ownFolders(frame) }
   return policyFor(services, rules, scope)
 }
 

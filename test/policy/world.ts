@@ -33,7 +33,7 @@ export function world() {
       workspace,
       guard,
       readable: [],
-      own: () => [workspace],
+      own: [workspace],
       commands: () => [],
     }
     return new Policy({ ...defaults, ...scope, rules: { deny, ask, allow } })

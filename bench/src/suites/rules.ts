@@ -28,14 +28,7 @@ export default async function rules(): Promise<void> {
   const { project, database } = instance
   const workspace = project.root
   const guard = new Guard({ project, database })
-  const scope = {
-    project,
-    workspace,
-    guard,
-    readable: [],
-    own: () => [workspace],
-    commands: () => [],
-  }
+  const scope = { project, workspace, guard, readable: [], own: [workspace], commands: () => [] }
   const file = (n: number) => join(workspace, 'src', 'parts', `part${n}.ts`)
   mkdirSync(join(workspace, 'src', 'parts'), { recursive: true })
   for (let n = 0; n < ROUNDS; n++) writeFileSync(file(n), '')
