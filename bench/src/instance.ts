@@ -2,7 +2,6 @@
 import { spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { globalAgent } from 'node:http'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -108,7 +107,7 @@ export class Instance {
 
   async #request<T>(method: string, path: string, body?: unknown): Promise<T> {
     const { url, headers } = this.address
-    const reply = await exchange(url + path, { method, headers, agent: globalAgent }, body)
+    const reply = await exchange(url + path, { method, headers }, body)
     if (reply.status >= 300) throw new Error(`${method} ${path}: ${JSON.stringify(reply.body)}`)
     return reply.body as T
   }

@@ -1,5 +1,8 @@
-import { request, type RequestOptions } from 'node:http'
+import { Agent, request, type RequestOptions } from 'node:http'
 import { json } from 'node:stream/consumers'
+
+/** As the global one, which under NODE_USE_ENV_PROXY would take a request and its secret to a proxy. */
+const agent = new Agent({ keepAlive: true, timeout: 5000 })
 
 /** One JSON request. `node:http` loads faster than `fetch`, and puts no limit on a long-poll. */
 export function exchange(
@@ -8,8 +11,7 @@ export function exchange(
   body?: unknown,
 ): Promise<{ status: number; body: unknown }> {
   return new Promise((resolve, reject) => {
-    // Under NODE_USE_ENV_PROXY the global agent would take the request, and its secret, to a proxy.
-    request(url, { agent: false, ...options }, (response) => {
+    request(url, { ...options, agent }, (response) => {
       json(response).then(
         (value) => resolve({ status: response.statusCode ?? 0, body: value }),
         reject,

@@ -1,5 +1,4 @@
 // The least that the workload can cost: `node:http`, and nothing stored.
-import { globalAgent } from 'node:http'
 import { exchange } from '../../../dist/cli/exchange.js'
 import { contend } from './contender.ts'
 import { lookup, TOOL } from './workload.ts'
@@ -15,11 +14,7 @@ await contend(({ modelUrl }) => ({
     const messages: object[] = [{ role: 'user', content: input }]
     for (;;) {
       const request = { model: 'bench', tools, messages }
-      const { body } = await exchange(
-        `${modelUrl}/chat/completions`,
-        { method: 'POST', agent: globalAgent },
-        request,
-      )
+      const { body } = await exchange(`${modelUrl}/chat/completions`, { method: 'POST' }, request)
       const message = (body as { choices: { message: Message }[] }).choices[0]?.message
       if (!message?.tool_calls) return message?.content
       messages.push(message)
