@@ -65,18 +65,23 @@ test.for(['{"permissions": {"deny": [', '{"permissions": {"deny": "Bash"}}'])(
   },
 )
 
-test.for(['.', '../their app'])('a hook from %s runs, behind its condition', async (from) => {
-  const hook = { type: 'command', if: 'Bash(git push:*)', command: '"$CLAUDE_PROJECT_DIR"/no.sh' }
-  const { run, catalog, project, root } = claudeProject({
-    [`${from}/${SHARED}`]: { hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [hook] }] } },
-    [`${from}/no.sh`]: '#!/bin/sh\ngrep -o "git push origin" >&2; exit 2',
-  })
-  run({}, from)
+/** Puts a command to the hooks that a project has imported. */
+function hooksBefore({ catalog, project, root }: ReturnType<typeof claudeProject>) {
   const env = { PATH: process.env.PATH ?? '' }
   const scope = { project, agentFolder: root, sessionId: 's', workspace: root, env }
   const hooks = new Hooks(catalog.settings().hooks, scope)
-  const before = (command: string) =>
+  return (command: string) =>
     hooks.before({ id: '1', tool: 'bash', args: { command } }, new AbortController().signal)
+}
+
+test.for(['.', '../their app'])('a hook from %s runs, behind its condition', async (from) => {
+  const hook = { type: 'command', if: 'Bash(git push:*)', command: '"$CLAUDE_PROJECT_DIR"/no.sh' }
+  const box = claudeProject({
+    [`${from}/${SHARED}`]: { hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [hook] }] } },
+    [`${from}/no.sh`]: '#!/bin/sh\ngrep -o "git push origin" >&2; exit 2',
+  })
+  box.run({}, from)
+  const before = hooksBefore(box)
   expect(await before('git push origin')).toMatchObject({
     decision: 'deny',
     reason: 'git push origin',
@@ -88,20 +93,11 @@ test("a hook's condition is met by every call that its rule names, whatever the 
   const part = madeOf(...'a \'"\\$`[]?!é;'.split(''), '$(exit 9)').map((middle) => `x${middle}x`)
   for (const [start, end] of await fc.sample(fc.tuple(part, part), { seed: 1, numRuns: 20 })) {
     const hook = { if: `Bash(${start} * ${end})`, command: 'exit 2' }
-    const { run, catalog, project, root } = claudeProject({
+    const box = claudeProject({
       [SHARED]: { hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [hook] }] } },
     })
-    run()
-    const scope = {
-      project,
-      agentFolder: root,
-      sessionId: 's',
-      workspace: root,
-      env: { PATH: process.env.PATH },
-    }
-    const hooks = new Hooks(catalog.settings().hooks, scope)
-    const before = (command: string) =>
-      hooks.before({ id: '1', tool: 'bash', args: { command } }, new AbortController().signal)
+    box.run()
+    const before = hooksBefore(box)
     expect(await before(`cd b && ${start} any ${end}`)).toMatchObject({ decision: 'deny' })
     expect(await before(start)).not.toHaveProperty('decision')
   }
